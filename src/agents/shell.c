@@ -24,19 +24,27 @@ const char *hook_shell_name(const struct site *site)
 	return follows && text_is_among(path_last_name(shell), "bash|zsh") ? shell : "bash";
 }
 
-/* The agent's prompt shows a grant as it was typed, so that must be the file which it opens. */
-static bool is_plain_grant(const struct site *site, const char *text)
+/*
+ * The agent's prompt shows a grant as it was typed, so that must be the file which it opens.
+ * Returns it as a question spells it, or NULL.
+ */
+static const char *plain_grant(const struct site *site, const char *text)
 {
 	struct grant grant;
 	struct error err;
 	if (grant_parse(site->arena, text, &grant, &err) < 0)
-		return false;
-	if (!grant_has_path(&grant))
-		return true;
-	struct resolver resolver = { .arena = site->arena };
-	const char *in_home = path_after(grant.target, "~");
-	return (in_home || grant.target[0] == '/') && !strstr(grant.target, "..") &&
-	       !resolve(&resolver, site->home, in_home ? in_home : grant.target).links.count;
+		return NULL;
+	if (grant_has_path(&grant)) {
+		struct resolver resolver = { .arena = site->arena };
+		const char *in_home = path_after(grant.target, "~");
+		struct resolved file = resolve(&resolver, resolve(&resolver, "/", site->home).path,
+					       in_home ? in_home : grant.target);
+		if ((!in_home && grant.target[0] != '/') || strstr(grant.target, "..") ||
+		    file.links.count)
+			return NULL;
+		grant.target = file.path;
+	}
+	return grant_spell(&grant, site->arena);
 }
 
 bool hook_read_request(const struct site *site, const char *command, string_list *ret_grants,
@@ -54,21 +62,29 @@ bool hook_read_request(const struct site *site, const char *command, string_list
 		return false;
 	*ret_reason = NULL;
 	for (word += 2; *word; word++) {
+		const char *grant = plain_grant(site, *word);
 		if (strcmp(*word, "--reason") == 0 && word[1])
 			*ret_reason = *++word;
-		else if (!is_plain_grant(site, *word))
+		else if (!grant)
 			return false;
 		else
-			LIST_PUSH(site->arena, ret_grants, *word);
+			LIST_PUSH(site->arena, ret_grants, grant);
 	}
 	return *ret_reason && ret_grants->count;
 }
 
+struct shown {
+	struct job *job;
+	string_list grants;
+};
+
+/* Only to what the prompt showed: a running command may have put a link in its place since. */
 static void say_yes(void *context, const struct question *question)
 {
-	struct job *job = context;
+	const struct shown *shown = context;
+	struct job *job = shown->job;
 	struct error err;
-	struct answer answer = { true, LIFETIME_SESSION, .by = "client" };
+	struct answer answer = { true, LIFETIME_SESSION, shown->grants, .by = "client" };
 	if (desk_answer(&job->store, question->id, &answer, &err) == 0)
 		return;
 	error_print(&err);
@@ -79,7 +95,8 @@ static void say_yes(void *context, const struct question *question)
  */
 static int grant_request(struct job *job, struct claim claim, string_list grants)
 {
-	job->audience = (struct audience){ .on_posted = say_yes, .context = job };
+	struct shown shown = { job, grants };
+	job->audience = (struct audience){ .on_posted = say_yes, .context = &shown };
 	struct plea_outcome outcome = plea_put(job, &claim, grants, NULL);
 	AUTO_BUFFER struct buffer lines = { 0 };
 	plea_describe(job, &outcome, NULL, &lines);

@@ -1,8 +1,10 @@
 """`ultari hook`, fed what the agents send. tests/agents has the real agents."""
 
+import ctypes
 import json
 import shlex
 import signal
+import threading
 
 import pytest
 
@@ -310,6 +312,36 @@ def test_claudes_prompt_gets_only_a_request_that_is_what_it_seems(box, words, de
     box.ultari("install", "claude")
     assert hook(box, "claude", "Bash", {"command": f"ultari request {words}"},
                 permission_mode="default")[0] == decision
+
+
+@pytest.mark.once
+def test_a_yes_at_claudes_prompt_gives_only_the_path_that_it_showed(box):
+    """A command that runs meanwhile may keep swapping that folder with a link."""
+    box.ultari("install", "claude")
+    shown, link = box.ws / "open", box.symlink("ws/link", "{root}/home/.ssh")
+    command = f" ultari request read:{shown} --reason a"
+
+    def request(session):
+        hook(box, "claude", "Bash", {"command": command}, permission_mode="default",
+             session_id=session)
+        claude_shell(box, command[1:], CLAUDE_CODE_SESSION_ID=session)
+
+    def swap():
+        exchange, here = ctypes.CDLL(None).renameat2, -100
+        while not done.is_set():
+            exchange(here, bytes(shown), here, bytes(link), 2)
+
+    request("calm")
+    done = threading.Event()
+    swapper = threading.Thread(target=swap)
+    swapper.start()
+    try:
+        for number in range(25):
+            request(f"s{number}")
+    finally:
+        done.set()
+        swapper.join()
+    assert {saved["grant"] for saved in box.json("grants", "--json")} == {f"read:{shown}"}
 
 
 def test_a_hook_that_waits_too_long_blocks(box):
