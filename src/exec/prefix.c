@@ -86,9 +86,18 @@ static size_t shortest_prefix(const struct job *job, const struct gate *gate,
 									   : named;
 }
 
-static bool is_required(const struct job *job, const struct gate *gate)
+/* Whether a prefix of one part could not say what the yes was for. */
+static bool needs_exact_words(const struct job *job, const struct gate *gate)
 {
-	FOR_EACH(part, &gate->split.commands) {
+	FOR_EACH(part, &gate->split.suspects)
+		if (classify_alone(job, gate, part).class == COMMAND_PROMPT)
+			return true;
+	return gate->split.doubt || gate->split.writes;
+}
+
+static bool is_required(const struct job *job, const struct gate *gate, shell_command_list parts)
+{
+	FOR_EACH(part, &parts) {
 		rule_match_list matches = rules_match(job->policy.rules, part->argv, LOOKUP_STRICT,
 						      job->policy.cwd, gate->arena);
 		FOR_EACH(match, &matches)
@@ -114,7 +123,9 @@ static bool is_fixed(struct job *job, const struct gate *gate)
 /* The administrator's `prompt` means each time. */
 static bool can_be_saved(struct job *job, const struct gate *gate)
 {
-	return !is_required(job, gate) && (!gate->leaves_sandbox || is_fixed(job, gate));
+	return !is_required(job, gate, gate->split.commands) &&
+	       !is_required(job, gate, gate->split.suspects) &&
+	       (!gate->leaves_sandbox || is_fixed(job, gate));
 }
 
 static struct offer offer_of(char *const *argv, size_t count, bool exact)
@@ -134,7 +145,7 @@ struct offer prefix_offer(struct job *job, const struct gate *gate, string_list 
 			asking++;
 		}
 	char *const *whole = gate->split.commands.items[0].argv;
-	if (asking != 1 || gate->split.doubt || gate->split.writes)
+	if (asking != 1 || needs_exact_words(job, gate))
 		return offer_of(whole, count_words(whole), true);
 
 	size_t shortest = shortest_prefix(job, gate, only);
@@ -170,7 +181,7 @@ static bool covers_each_part(const struct job *job, const struct gate *gate)
 			return false;
 		any = true;
 	}
-	return any && !gate->split.doubt && !gate->split.writes;
+	return any && !needs_exact_words(job, gate);
 }
 
 bool prefix_is_saved(struct job *job, const struct gate *gate)

@@ -27,11 +27,14 @@ struct shell_command {
 	const char *alias;  /* another name that it has there, or NULL */
 };
 
+typedef LIST_OF(struct shell_command) shell_command_list;
+
 struct shell_split {
-	LIST_OF(struct shell_command) commands; /* the first is the command itself */
-	const char *doubt; /* the first reason why something else could run, or NULL */
-	bool writes;       /* a redirection opens a file for writing */
-	bool too_large;    /* past a limit, so that part was not read */
+	shell_command_list commands; /* the first is the command itself */
+	shell_command_list suspects; /* what those might start in turn: see shell_runners.c */
+	const char *doubt;           /* the first reason why something else could run, or NULL */
+	bool writes;                 /* a redirection opens a file for writing */
+	bool too_large;              /* past a limit, so that part was not read */
 };
 
 /* `argv` is NULL-terminated and not empty. The result points into it and `arena`. */

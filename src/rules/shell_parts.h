@@ -6,10 +6,17 @@
 
 typedef LIST_OF(char *) word_list;
 
+struct feed {
+	const char *text; /* NULL before it is read, and after it is split */
+	bool is_script;
+};
+
 struct splitter {
 	struct arena *arena;
 	struct shell_split result;
 	size_t depth, bytes;
+	LIST_OF(struct feed) feeds;
+	size_t readers; /* how many commands so far run their input */
 	bool changes_folder, has_relative_program;
 	bool on_windows, in_tail;
 };
@@ -71,15 +78,31 @@ static inline bool scan_take(struct scanner *scanner, char wanted)
 /* shell_words.c. Each lists the commands of the substitutions that it passes. */
 bool scan_at_word(struct scanner *scanner);
 struct word scan_word(struct scanner *scanner);
-void scan_here_document(struct scanner *scanner);
+void scan_here_document(struct scanner *scanner, struct buffer *out);
 bool scan_arithmetic(struct scanner *scanner); /* after "("; false if no "(...))" follows */
 
 /* shell_script.c */
 void split_script(struct splitter *splitter, enum dialect dialect, const char *text, size_t length);
 void split_substitution(struct scanner *scanner); /* after "$(", up to and with its ")" */
 
-/* shell_wrappers.c. Returns whether `argv` starts a shell that runs its standard input. */
-bool split_command(struct splitter *splitter, char *const *argv);
+/* shell_feeds.c */
+struct feed_mark {
+	size_t feeds, readers;
+};
+size_t feed_add(struct splitter *splitter, const char *text); /* returns its index */
+void feed_add_printed(struct splitter *splitter, const char *name, char *const *words);
+void feed_note_reader(struct splitter *splitter);
+bool feed_is_named_by(const char *file);
+struct feed_mark feed_mark(const struct splitter *splitter);
+/* If a reader has come since the mark, the feeds since then are scripts. */
+void feed_connect(struct splitter *splitter, struct feed_mark since);
+void feed_split_scripts(struct splitter *splitter, struct feed_mark since);
+
+/* shell_runners.c */
+void split_runner(struct splitter *splitter, const char *name, char *const *argv);
+
+/* shell_wrappers.c */
+void split_command(struct splitter *splitter, char *const *argv);
 void split_assignment(struct splitter *splitter, const char *assignment);
 /* For a command whose options we do not know: lists what starts at each of its first words. */
 void split_any_tail(struct splitter *splitter, char *const *words,

@@ -28,7 +28,7 @@ enum place {
 struct here_document {
 	struct word delimiter;
 	bool strips_tabs;
-	bool is_script;
+	size_t feed;
 };
 
 struct parser {
@@ -37,9 +37,14 @@ struct parser {
 	enum place place;
 	size_t open_subshells;
 	word_list words;
-	const char *here_string;
 	LIST_OF(struct here_document) documents; /* their text follows the next newline */
-	size_t earlier_documents;                /* those of the line's earlier commands */
+
+	/* Text may flow anywhere within a pipeline, compound commands included. */
+	struct feed_mark command, pipeline; /* where the current ones began */
+	size_t open_compounds;
+	bool has_own_input; /* the command has a here-document or here-string */
+	bool after_pipe;
+	bool flows_on; /* a function or `exec <<END` joins all that follows into one pipeline */
 };
 
 static void doubt_syntax(struct parser *parser)
@@ -60,19 +65,39 @@ static bool is_keyword(const struct word *word, const char *choices)
 
 static void end_command(struct parser *parser)
 {
+	struct splitter *splitter = parser->splitter;
 	if (parser->words.count) {
-		LIST_PUSH(parser->splitter->arena, &parser->words, NULL);
-		bool runs_input = split_command(parser->splitter, parser->words.items);
-		for (size_t i = parser->earlier_documents; i < parser->documents.count; i++)
-			parser->documents.items[i].is_script = runs_input;
-		if (runs_input && parser->here_string)
-			split_script(parser->splitter, DIALECT_BASH, parser->here_string,
-				     strlen(parser->here_string));
+		parser->flows_on |= parser->words.count == 1 &&
+				    strcmp(parser->words.items[0], "exec") == 0 &&
+				    splitter->feeds.count > parser->command.feeds;
+		LIST_PUSH(splitter->arena, &parser->words, NULL);
+		split_command(splitter, parser->words.items);
+		parser->after_pipe = false;
+	}
+	/* Then it reads nothing else, and is no reader to the commands around it. */
+	if (parser->has_own_input) {
+		feed_connect(splitter, parser->command);
+		splitter->readers = parser->command.readers;
 	}
 	parser->words = (word_list){ 0 };
-	parser->here_string = NULL;
-	parser->earlier_documents = parser->documents.count;
+	parser->has_own_input = false;
+	parser->command = feed_mark(splitter);
 	parser->place = AT_START;
+}
+
+static void end_pipeline(struct parser *parser)
+{
+	if (parser->after_pipe || parser->open_compounds || parser->open_subshells ||
+	    parser->flows_on)
+		return;
+	feed_connect(parser->splitter, parser->pipeline);
+	parser->pipeline = feed_mark(parser->splitter);
+}
+
+static void note_function(struct parser *parser)
+{
+	split_doubt(parser->splitter, "a function");
+	parser->flows_on = true;
 }
 
 /* Moves past the delimiter's line, and returns where the text ends. */
@@ -104,14 +129,17 @@ static void read_documents(struct parser *parser)
 		struct scanner text = *parser->scanner;
 		text.end = pass_document(parser, document);
 		size_t length = (size_t)(text.end - text.at);
-		if (document->is_script)
-			split_script(parser->splitter, DIALECT_BASH, text.at, length);
-		if (!document->delimiter.quoted && split_enter(parser->splitter, length)) {
-			scan_here_document(&text);
+		AUTO_BUFFER struct buffer body = { 0 };
+		if (document->delimiter.quoted) {
+			buffer_add_bytes(&body, text.at, length);
+		} else if (split_enter(parser->splitter, length)) {
+			scan_here_document(&text, &body);
 			split_leave(parser->splitter);
 		}
+		parser->splitter->feeds.items[document->feed].text =
+			arena_strdup(parser->splitter->arena, buffer_text(&body));
 	}
-	parser->documents.count = parser->earlier_documents = 0;
+	parser->documents.count = 0;
 }
 
 static struct word read_target(struct parser *parser)
@@ -128,23 +156,25 @@ static void read_here_operator(struct parser *parser)
 {
 	if (scan_take(parser->scanner, '<')) {
 		note_bash_syntax(parser);
-		parser->here_string = read_target(parser).text;
+		feed_add(parser->splitter, read_target(parser).text);
 		return;
 	}
 	struct here_document document = { .strips_tabs = scan_take(parser->scanner, '-') };
 	document.delimiter = read_target(parser);
+	document.feed = feed_add(parser->splitter, NULL);
 	if (!*document.delimiter.text || strpbrk(document.delimiter.text, "\t\n"))
 		doubt_syntax(parser);
 	LIST_PUSH(parser->splitter->arena, &parser->documents, document);
 }
 
-static void read_redirection(struct parser *parser)
+static void read_redirection(struct parser *parser, bool numbered)
 {
 	struct scanner *scanner = parser->scanner;
 	if (parser->place == AT_START)
 		parser->place = IN_PREFIX;
 	bool writes = *scanner->at++ == '>';
 	if (!writes && scan_take(scanner, '<')) {
+		parser->has_own_input |= !numbered;
 		read_here_operator(parser);
 		return;
 	}
@@ -194,6 +224,10 @@ static bool take_keyword(struct parser *parser, const struct word *word)
 		parser->place = AT_START;
 	else
 		return false;
+	if (is_keyword(word, "for|select|case|if|while|until|{"))
+		parser->open_compounds++;
+	else if (parser->open_compounds && is_keyword(word, "done|esac|fi|}"))
+		parser->open_compounds--;
 	return true;
 }
 
@@ -208,8 +242,18 @@ static bool follows_time(const word_list *words)
 	return true;
 }
 
+/* In `coproc NAME { ...; }` the name is no command. */
+static bool follows_coprocess_name(const word_list *words)
+{
+	return words->count >= 2 && strcmp(words->items[words->count - 2], "coproc") == 0 &&
+	       follows_time(&(word_list){ words->items, words->count - 1 });
+}
+
 static void take_command_word(struct parser *parser, const struct word *word)
 {
+	if (follows_coprocess_name(&parser->words) &&
+	    is_keyword(word, "for|select|case|if|while|until|{|[["))
+		parser->words.count--;
 	if (follows_time(&parser->words) && (is_assignment(word) || take_keyword(parser, word))) {
 		doubt_syntax(parser);
 		parser->words.count = 0;
@@ -248,11 +292,14 @@ static bool names_descriptor(struct parser *parser, const struct word *word)
 static void read_word(struct parser *parser)
 {
 	struct word word = scan_word(parser->scanner);
-	if (names_descriptor(parser, &word))
+	if (names_descriptor(parser, &word)) {
+		if (parser->place != IN_CONDITION && !scan_at_word(parser->scanner))
+			read_redirection(parser, true);
 		return;
+	}
 	switch (parser->place) {
 	case AT_FUNCTION_NAME:
-		split_doubt(parser->splitter, "a function");
+		note_function(parser);
 		parser->place = AT_START;
 		break;
 	case AT_LOOP_NAME:
@@ -269,7 +316,8 @@ static void read_word(struct parser *parser)
 		parser->place = AT_PATTERN;
 		break;
 	case AT_PATTERN:
-		parser->place = is_keyword(&word, "esac") ? AT_START : IN_PATTERN;
+		if (!is_keyword(&word, "esac") || !take_keyword(parser, &word))
+			parser->place = IN_PATTERN;
 		break;
 	case IN_CONDITION:
 		parser->place = is_keyword(&word, "]]") ? AT_START : IN_CONDITION;
@@ -287,6 +335,7 @@ static void read_newline(struct parser *parser)
 	if (parser->place <= IN_ARGUMENTS || parser->place == IN_LOOP_LIST)
 		end_command(parser);
 	read_documents(parser);
+	end_pipeline(parser);
 }
 
 static void read_opening(struct parser *parser)
@@ -296,7 +345,7 @@ static void read_opening(struct parser *parser)
 		return;
 	}
 	if (parser->place != AT_START)
-		split_doubt(parser->splitter, "a function");
+		note_function(parser);
 	if (parser->words.count == 1)
 		parser->words.count = 0;
 	end_command(parser);
@@ -331,6 +380,8 @@ static void read_separator(struct parser *parser, char sign)
 	}
 	end_command(parser);
 	bool doubled = scan_take(scanner, sign);
+	parser->after_pipe = sign == '|' && !doubled;
+	end_pipeline(parser);
 	if (sign == ';' && (scan_take(scanner, '&') || doubled))
 		parser->place = AT_PATTERN;
 	else if (sign == '|' && !doubled && scan_take(scanner, '&'))
@@ -352,7 +403,7 @@ static bool read_commands(struct parser *parser)
 		} else if (next == ' ' || next == '\t' || parser->place == IN_CONDITION) {
 			scanner->at++;
 		} else if (next == '<' || next == '>') {
-			read_redirection(parser);
+			read_redirection(parser, false);
 		} else if (scan_take(scanner, '(')) {
 			read_opening(parser);
 		} else if (!scan_take(scanner, ')')) {
@@ -367,9 +418,17 @@ static bool read_commands(struct parser *parser)
 	return false;
 }
 
+static struct parser parser_for(struct scanner *scanner)
+{
+	struct feed_mark start = feed_mark(scanner->splitter);
+	return (struct parser){ scanner, scanner->splitter, .command = start, .pipeline = start };
+}
+
 void split_substitution(struct scanner *scanner)
 {
-	read_commands(&(struct parser){ .scanner = scanner, .splitter = scanner->splitter });
+	struct parser parser = parser_for(scanner);
+	read_commands(&parser);
+	feed_connect(parser.splitter, parser.pipeline);
 }
 
 void split_script(struct splitter *splitter, enum dialect dialect, const char *text, size_t length)
@@ -377,11 +436,14 @@ void split_script(struct splitter *splitter, enum dialect dialect, const char *t
 	if (!split_enter(splitter, length))
 		return;
 	struct scanner scanner = { splitter, dialect, text, text + length };
-	struct parser parser = { .scanner = &scanner, .splitter = splitter };
+	struct parser parser = parser_for(&scanner);
+	struct feed_mark start = parser.pipeline;
 	/* bash marks quoted text with these two bytes. */
 	if (memchr(text, '\001', length) || memchr(text, '\177', length))
 		doubt_syntax(&parser);
 	while (read_commands(&parser))
 		doubt_syntax(&parser);
+	feed_connect(splitter, parser.pipeline);
+	feed_split_scripts(splitter, start);
 	split_leave(splitter);
 }

@@ -44,7 +44,7 @@ static void scan_expanding(struct scanner *scanner, char closer, struct buffer *
 {
 	for (char next; (next = scan_peek(scanner)) && next != closer;) {
 		if (next == '\\')
-			scan_escape(scanner, "$`\"\\", out);
+			scan_escape(scanner, closer ? "$`\"\\" : "$`\\", out);
 		else if (next == '$' || next == '`')
 			scan_expansion(scanner, true, out);
 		else
@@ -131,10 +131,9 @@ static void scan_braces(struct scanner *scanner, bool in_quotes, struct buffer *
 	buffer_add(out, "}");
 }
 
-void scan_here_document(struct scanner *scanner)
+void scan_here_document(struct scanner *scanner, struct buffer *out)
 {
-	AUTO_BUFFER struct buffer unused = { 0 };
-	scan_expanding(scanner, 0, &unused);
+	scan_expanding(scanner, 0, out);
 }
 
 bool scan_arithmetic(struct scanner *scanner)
@@ -153,7 +152,8 @@ bool scan_arithmetic(struct scanner *scanner)
 	if (found) {
 		struct scanner inside = *scanner;
 		inside.end = after;
-		scan_here_document(&inside);
+		AUTO_BUFFER struct buffer unused = { 0 };
+		scan_here_document(&inside, &unused);
 		scanner->at = after + 1;
 	}
 	split_leave(scanner->splitter);

@@ -15,6 +15,7 @@ enum {
 	JOINS = 1 << 2,         /* its operands, joined, are a script */
 	SCRIPT_OPTION = 1 << 3, /* -c SCRIPT, wherever it stands */
 	ADDS_WORDS = 1 << 4,
+	BARE_SHELL = 1 << 5, /* with no command it starts a shell */
 };
 
 /* Arrays rather than pointers, which each start of the program would have to relocate. */
@@ -29,35 +30,40 @@ struct wrapper {
 
 static const struct wrapper wrappers[] = {
 	{ "builtin", TRANSPARENT, 0, "", "", "" },
+	{ "at", BARE_SHELL, 255, "", "", "" },
+	{ "batch", BARE_SHELL, 0, "", "", "" },
 	{ "busybox", 0, 0, "", "", "" },
-	{ "chroot", 0, 1, "", "", "userspec|groups" },
-	{ "chrt", 0, 1, "bfior", "TPD", "" },
+	{ "chroot", BARE_SHELL, 1, "", "", "userspec|groups" },
+	{ "chrt", 0, 1, "bfior", "TPD", "sched-runtime|sched-period|sched-deadline" },
 	{ "command", TRANSPARENT, 0, "p", "", "" },
 	{ "coproc", 0, 0, "", "", "" },
-	{ "doas", 0, 0, "nu", "uC", "" },
+	{ "doas", BARE_SHELL, 0, "nu", "auC", "" },
 	{ "env", TRANSPARENT | ASSIGNS, 0, "", "uCSa", "unset|chdir|split-string|argv0" },
 	{ "eval", JOINS, 0, "", "", "" },
 	{ "exec", TRANSPARENT, 0, "", "a", "" },
 	{ "flock", SCRIPT_OPTION, 1, "nsxw", "wE", "timeout|wait|conflict-exit-code" },
 	{ "ionice", TRANSPARENT, 0, "cnt", "cn", "class|classdata" },
-	{ "ltrace", 0, 0, "", "aeFlnopsux", "" },
+	{ "ltrace", 0, 0, "", "AaDeFlnopsuwx", "align|config|debug|indent|library|output|where" },
+	{ "newgrp", BARE_SHELL, 1, "", "", "" },
 	{ "nice", TRANSPARENT, 0, "n", "n", "adjustment" },
 	{ "noglob", 0, 0, "", "", "" },
 	{ "nohup", TRANSPARENT, 0, "", "", "" },
-	{ "pkexec", 0, 0, "", "", "user" },
-	{ "runuser", SCRIPT_OPTION, 0, "u", "ugGsw", "user|group|shell" },
-	{ "script", SCRIPT_OPTION, 1, "", "", "" },
+	{ "pkexec", BARE_SHELL, 0, "", "", "user" },
+	{ "runuser", SCRIPT_OPTION | BARE_SHELL, 0, "u", "ugGsw", "user|group|shell" },
+	{ "script", SCRIPT_OPTION | BARE_SHELL, 1, "", "BEImOoT", "" },
 	{ "setsid", TRANSPARENT, 0, "fw", "", "" },
 	{ "stdbuf", TRANSPARENT, 0, "ioe", "ioe", "input|output|error" },
-	{ "strace", 0, 0, "f", "abeEIoOpPsSuUX", "output|trace|attach|user|env|string-limit" },
-	{ "su", SCRIPT_OPTION, 1, "", "gGsw", "group|shell" },
-	{ "sudo", ASSIGNS, 0, "nugH", "CDghpRrTtUu",
+	{ "strace", 0, 0, "f", "abeEIoOpPsSuUX",
+	  "output|trace|attach|user|env|string-limit|signal|status|trace-path|inject|fault|"
+	  "columns" },
+	{ "su", SCRIPT_OPTION | BARE_SHELL, 1, "", "gGsw", "group|shell" },
+	{ "sudo", ASSIGNS | BARE_SHELL, 0, "nugH", "aCcDghpRrTtUu",
 	  "user|group|host|prompt|chdir|chroot|role|type|close-from|command-timeout|other-user" },
 	{ "taskset", 0, 1, "c", "", "" },
 	{ "time", TRANSPARENT, 0, "p", "fo", "format|output" },
 	{ "timeout", TRANSPARENT, 1, "ksv", "ks", "kill-after|signal" },
 	{ "trap", JOINS, 0, "", "", "" },
-	{ "unshare", 0, 0, "", "RwSG",
+	{ "unshare", BARE_SHELL, 0, "", "RwSG",
 	  "root|wd|setuid|setgid|propagation|map-user|map-group|map-users|map-groups|setgroups" },
 	{ "watch", JOINS, 0, "n", "nq", "interval|equexit" },
 	{ "xargs", ADDS_WORDS, 0, "", "adEILnPs",
@@ -68,7 +74,6 @@ static const struct wrapper wrappers[] = {
 struct opened {
 	size_t own_words;
 	bool transparent;
-	bool runs_input;
 };
 
 static bool is_plain_locale(const char *value)
@@ -156,30 +161,51 @@ static struct wrapper_option take_option(struct splitter *splitter, const struct
 	return option;
 }
 
-static void split_script_option(struct splitter *splitter, const struct wrapper *wrapper,
+/* --command, cut short or not, and su's other name for it. */
+static bool is_long_script_option(const char *word)
+{
+	size_t length = strcspn(word, "=");
+	return length > 2 && word[0] == '-' && word[1] == '-' &&
+	       abbreviates_one_of(word + 2, length - 2, "command|session-command");
+}
+
+/* Returns whether there was one. */
+static bool split_script_option(struct splitter *splitter, const struct wrapper *wrapper,
 				char *const *words)
 {
 	/* flock alone takes no script that is attached to its -c. */
 	bool attaches = strcmp(wrapper->name, "flock") != 0;
+	size_t before = splitter->result.commands.count;
 	for (; *words; words++) {
 		const char *word = *words;
 		const char *c = word[0] == '-' && word[1] != '-' ? strchr(word, 'c') : NULL;
 		bool ends_in_c = c && word[strlen(word) - 1] == 'c';
 		if (attaches && c && c[1])
 			split_joined(splitter, c + 1, (char *[]){ NULL });
-		if (strncmp(word, "--command=", strlen("--command=")) == 0)
+		if (is_long_script_option(word) && strchr(word, '='))
 			split_joined(splitter, strchr(word, '=') + 1, (char *[]){ NULL });
-		else if (words[1] && (ends_in_c || strcmp(word, "--command") == 0))
+		else if (words[1] && (ends_in_c || is_long_script_option(word)))
 			split_joined(splitter, words[1], (char *[]){ NULL });
 	}
+	return splitter->result.commands.count > before;
+}
+
+/* With -x or --exec, before `operands`, watch gives them to no shell. */
+static bool watch_executes(char *const *argv, char *const *operands)
+{
+	for (char *const *word = argv + 1; word < operands; word++)
+		if (word[0][0] == '-' && (word[0][1] == '-' ? strncmp(*word, "--ex", 4) == 0
+							    : strchr(*word, 'x') != NULL))
+			return true;
+	return false;
 }
 
 static struct opened open_wrapper(struct splitter *splitter, const struct wrapper *wrapper,
 				  char *const *argv)
 {
 	char *const *words = argv + 1;
-	if (wrapper->traits & SCRIPT_OPTION)
-		split_script_option(splitter, wrapper, words);
+	bool has_script =
+		(wrapper->traits & SCRIPT_OPTION) && split_script_option(splitter, wrapper, words);
 	while (*words && words[0][0] == '-' && strcmp(*words, "--") != 0) {
 		struct wrapper_option option = take_option(splitter, wrapper, &words);
 		if (option.value && strchr("Ss", option.letter) && !strcmp(wrapper->name, "env")) {
@@ -193,20 +219,22 @@ static struct opened open_wrapper(struct splitter *splitter, const struct wrappe
 		words++;
 	while (wrapper->traits & ASSIGNS && *words && strchr(*words, '='))
 		split_assignment(splitter, *words++);
-	if (!*words)
+	if (!*words) {
+		splitter->readers += (wrapper->traits & BARE_SHELL) && !has_script;
 		return (struct opened){ 0 };
+	}
 
-	struct opened opened = { (size_t)(words - argv), wrapper->traits & TRANSPARENT, false };
+	struct opened opened = { (size_t)(words - argv), wrapper->traits & TRANSPARENT };
 	if (wrapper->traits & ADDS_WORDS)
 		split_doubt(splitter, "arguments that come from input");
 	if (words[0][0] == '-')
 		doubt_option(splitter);
 	if (strcmp(wrapper->name, "trap") == 0)
 		split_joined(splitter, *words, (char *[]){ NULL });
-	else if (wrapper->traits & JOINS)
+	else if ((wrapper->traits & JOINS) && !watch_executes(argv, words))
 		split_joined(splitter, *words, words + 1);
 	else
-		opened.runs_input = split_command(splitter, words);
+		split_command(splitter, words);
 	return opened;
 }
 
@@ -241,10 +269,9 @@ static struct opened open_shell(struct splitter *splitter, const char *name, cha
 	char *const *words = argv + 1;
 	char mode = take_shell_options(splitter, &words);
 	if (mode != 'c' || !*words) {
-		bool runs_input = mode == 's' || !*words || strcmp(*words, "/dev/stdin") == 0;
-		if (runs_input)
-			split_doubt(splitter, "a script that comes from input");
-		return (struct opened){ .runs_input = runs_input };
+		if (mode == 's' || !*words || feed_is_named_by(*words))
+			feed_note_reader(splitter);
+		return (struct opened){ 0 };
 	}
 	if (!text_is_among(name, "sh|dash|ash|bash|zsh"))
 		split_doubt(splitter, "a shell with another syntax");
@@ -328,6 +355,14 @@ static struct opened open_on_windows(struct splitter *splitter, const char *name
 	return (struct opened){ .own_words = own_words, .transparent = own_words > 0 };
 }
 
+/* As `eval "$(cat)"` and `source /dev/stdin` do. */
+static bool runs_substitution_or_input(char *const *argv)
+{
+	if (!text_is_among(argv[0], ".|source") || !argv[1])
+		return strcmp(argv[0], "$()") == 0;
+	return feed_is_named_by(argv[2] && strcmp(argv[1], "--") == 0 ? argv[2] : argv[1]);
+}
+
 static struct opened open_command(struct splitter *splitter, char *const *argv)
 {
 	const char *name = splitter->on_windows ? windows_program_name(splitter->arena, argv[0])
@@ -335,7 +370,8 @@ static struct opened open_command(struct splitter *splitter, char *const *argv)
 	char *const *words = argv + 1;
 	if (splitter->on_windows && text_is_among(name, "cmd|powershell|pwsh|conhost|gsudo|wsl"))
 		return open_on_windows(splitter, name, argv);
-	if (text_is_among(name, "sh|dash|ash|bash|zsh|rbash|ksh|mksh|yash|fish|csh|tcsh"))
+	if (text_is_among(name,
+			  "sh|dash|ash|bash|zsh|rbash|ksh|ksh93|mksh|oksh|posh|yash|fish|csh|tcsh"))
 		return open_shell(splitter, name, argv);
 	if (strcmp(name, "set") == 0) {
 		take_shell_options(splitter, &words);
@@ -349,13 +385,18 @@ static struct opened open_command(struct splitter *splitter, char *const *argv)
 			return open_wrapper(splitter, &wrappers[i], argv);
 	if (strcmp(name, "find") == 0)
 		open_find(splitter, words);
+	split_runner(splitter, name, argv);
+	if (text_is_among(name, "echo|printf"))
+		feed_add_printed(splitter, name, words);
+	if (runs_substitution_or_input(argv))
+		feed_note_reader(splitter);
 	if (changes_shell(argv[0], words))
 		split_doubt(splitter, "a built-in command that could change what runs");
 	splitter->changes_folder |= text_is_among(name, "cd|chdir|pushd|popd");
 	return (struct opened){ .transparent = strcmp(name, ":") == 0 };
 }
 
-bool split_command(struct splitter *splitter, char *const *argv)
+void split_command(struct splitter *splitter, char *const *argv)
 {
 	size_t index = splitter->result.commands.count;
 	LIST_PUSH(splitter->arena, &splitter->result.commands,
@@ -364,7 +405,7 @@ bool split_command(struct splitter *splitter, char *const *argv)
 	for (char *const *word = argv + 1; *word; word++)
 		bytes += strlen(*word) + 1;
 	if (!split_enter(splitter, bytes))
-		return false;
+		return;
 	splitter->has_relative_program |=
 		splitter->on_windows
 			? windows_program_has_folder(argv[0]) && !windows_path_is_absolute(argv[0])
@@ -378,7 +419,6 @@ bool split_command(struct splitter *splitter, char *const *argv)
 							    : program_is_the_systems)(argv[0]);
 	command->own_words = opened.own_words;
 	command->inner_count = splitter->result.commands.count - index - 1;
-	return opened.runs_input;
 }
 
 struct shell_split shell_split_on(bool windows, char *const *argv, struct arena *arena)

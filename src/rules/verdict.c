@@ -143,6 +143,12 @@ struct command_finding command_classify(const struct rule_set *rules,
 		if (found.class < strictest.class)
 			strictest = found;
 	}
+	FOR_EACH(part, &split->suspects) {
+		struct command_finding found =
+			classify_part(split, part, rule_for(rules, part, 0, cwd));
+		if (found.class <= COMMAND_PROMPT && found.class < strictest.class)
+			strictest = found;
+	}
 	/* With no command at all, a script can still assign and redirect. */
 	if (strictest.class == COMMAND_KNOWN_SAFE && (split->doubt || split->writes)) {
 		strictest.class = COMMAND_UNMATCHED;

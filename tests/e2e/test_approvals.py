@@ -292,6 +292,17 @@ def test_the_administrators_prompt_is_asked_each_time(box):
     assert box.run("touch", "ran").returncode == 126
 
 
+def test_a_saved_yes_for_a_runner_lifts_no_prompt_rule_behind_it(box):
+    box.write("codex-home/rules/a.rules", 'prefix_rule(["touch"], "prompt")')
+    box.write("ws/fakeroot", '#!/bin/sh\nshift; exec "$@"').chmod(0o755)
+    runner = ["./fakeroot", "--"]
+    assert run_with(box, "project", *runner, "true", flags=UNTRUSTED).returncode == 0
+    assert box.run(*runner, "ls", flags=UNTRUSTED).returncode == 0
+    assert box.run(*runner, "touch", "a").returncode == 126
+    assert run_with(box, "project", *runner, "touch", "a").returncode == 0
+    assert [box.run(*runner, "touch", name).returncode for name in "ab"] == [0, 126]
+
+
 def test_escalation_is_always_a_question(box):
     box.write("codex-home/rules/a.rules", 'prefix_rule(["touch"])')
     argv = ["touch", "../outside/file"]

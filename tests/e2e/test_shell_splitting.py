@@ -25,7 +25,9 @@ FORMS = ["@; @", "@ && @", "! p || @", "@ | @", "@\n@", "p & @", "( @ )", "{ @; 
          "p <<E; @\nq '\nE\n@", "p <<-'E'\n$(q)\n\tE\n@", "dash -c %", "bash -ec % a"]
 UNSURE = ['x=$( @\n)', ': "$( @\n)"', ": ${x:-$( @\n)}", ": `p a`", "eval %", "( trap % EXIT )",
           "for x in a; do @; done", ": <<E\n$(q a)\nE\n@", ": $((1 << 2))\n@", "xargs p a",
-          "find . -prune -exec q a \\;", "dash <<'F'\nq a\nF\n@"]
+          "find . -prune -exec q a \\;", "dash <<'F'\nq a\nF\n@",
+          "( . /dev/stdin ) <<'F'\nq b\nF\n@", "echo q c | { p; dash; }; @",
+          'eval "$(echo q d)"; @']
 # Damage could make these endless.
 LOOPS = ["until @; p; do q; done", "while ! p; do q; done; @", "( w() { q a; }; w )"]
 NOISE = [*"'\"\\`$#;&|()<>{}![]=~*- \t\n\r2", "\\\n", "<<", "$(", "&>", ";;", "time ", "E", " p "]

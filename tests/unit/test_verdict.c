@@ -7,7 +7,7 @@
 static const char *const sample_rules[] = {
 	"a make", "a git",           "f git push", "p git commit", "a sudo apt update",
 	"a nice", "a rm -rf build",  "f rm -rf ~", "a ./gradlew",  "a sudo git push",
-	"a node", "a /usr/bin/curl", "f curl",     "a printf",
+	"a node", "a /usr/bin/curl", "f curl",     "a printf",     "a uv run",
 };
 
 static const struct rule_set *make_rules(struct arena *arena)
@@ -60,6 +60,58 @@ TEST(a_forbidden_command_is_found)
 		   "git {fd}>out push", "git &>out push", "rm -rf ~", "/usr/bin/curl x",
 		   "git commit; git push", "ls ); git push", "strace --output f git push",
 		   "unshare --map-user 0 git push", "bash /dev/stdin <<E\ngit push\nE");
+}
+
+TEST(a_forbidden_command_is_found_in_what_a_shell_is_fed)
+{
+	ASSERT_ALL(COMMAND_FORBIDDEN, "source /dev/stdin <<E\ngit push\nE",
+		   ". /dev/stdin <<<'git push'", "builtin source -- /dev/fd/3 3<<<'git push'",
+		   ". /proc/self/fd/0 <<'E'\ngit push\nE", "source <(echo git push)",
+		   "bash <(printf '%s\\n' ls 'git push')", "sh < <(echo git push)",
+		   "(sh) <<E\ngit push\nE", "{ ls; sh; } <<<'git push'",
+		   "if ls; then\nsh\nfi <<E\ngit push\nE", "sh -c sh <<<'git push'",
+		   "cat <<E | sh\ngit push\nE", "cat <<E |\ngit push\nE\nsh", "echo git push | sh",
+		   "echo -e 'ls\\ngit push' | tee log | sudo bash -s", "(ls; echo git push) | sh",
+		   "echo git push > >(sh)", "echo git push | sh 3<<<ls", "sh 0<<<'git push'",
+		   "exec <<<'git push'; sh", "f() { sh; }; f <<<'git push'",
+		   "eval \"$(cat <<E\ngit push\nE\n)\"", "sh -c \"$(echo git push)\"",
+		   "$(echo git push)", "echo 'git push' | xargs -0 sh -c",
+		   "sh <<E\n\\$(git push)\nE", "sh <<E\necho \\\"; git push\nE",
+		   "sudo -s <<<'git push'", "su - root <<<'git push'",
+		   "echo git push | at now + 1 minute", "echo $(sh <<<'git push')");
+}
+
+TEST(text_that_no_shell_is_fed_stays_text)
+{
+	ASSERT_ALL(COMMAND_UNMATCHED, "cat >a <<E\ngit push\nE\nsh <<F\nls\nF",
+		   "cat <<E; cat a | sh\ngit push\nE", "echo git push; cat a | sh",
+		   "eval \"$(ssh-agent)\"\ncat >a <<'E'\n`git push`\nE",
+		   "case a in a) ls;; esac; echo git push && sh", "source ./a <<<'git push'",
+		   "if ls; then echo git push; sh <<<ls; fi", "su -c cat <<<'git push'",
+		   "sudo tee a <<<'git push'", "sh a.sh <<<'git push'");
+}
+
+TEST(a_forbidden_command_is_found_behind_a_program_that_runs_it)
+{
+	ASSERT_ALL(COMMAND_FORBIDDEN, "watch -x sh -c 'git push'",
+		   "watch -tx -n 1 sh -c 'git push'", "watch --exec sh -c 'git push'",
+		   "watch --equexit 3 'git push'", "coproc git push", "coproc { git push; }",
+		   "coproc A { git push; }", "coproc A (git push)", "time coproc A { git push; }",
+		   "coproc A while git push; do :; done", "su --session-command 'git push'",
+		   "script --comm='git push'", "fakeroot eatmydata git push",
+		   "setpriv --reuid 1 --init-groups git push", "nsenter -t 1 -m -- git push",
+		   "setarch x86_64 -R git push", "gdb -q --args git push", "sg users -c 'git push'",
+		   "uv -q run --with a git push", "uv run sh -c 'ls; git push'",
+		   "uv run sh <<<'git push'", "direnv exec . git push", "cross-env A=1 git push",
+		   "tmux new -d 'git push'", "hyperfine -w 1 ls 'git push'",
+		   "parallel -j2 git push ::: a", "bwrap --bind / / git push", "jobs -x git push",
+		   "git submodule foreach --recursive 'git push'", "git bisect run git push");
+}
+
+TEST(such_a_program_keeps_its_own_allow)
+{
+	ASSERT_ALL(COMMAND_ALLOWED, "uv run pytest -k curl", "uv run sh -c 'echo $x >a'",
+		   "cd a && uv run ./b", "uv run --with=a grep curl b", "git submodule add curl");
 }
 
 TEST(a_prompt_rule_beats_an_allow)
@@ -184,6 +236,10 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_forbidden_command_is_found),
+		cmocka_unit_test(a_forbidden_command_is_found_in_what_a_shell_is_fed),
+		cmocka_unit_test(text_that_no_shell_is_fed_stays_text),
+		cmocka_unit_test(a_forbidden_command_is_found_behind_a_program_that_runs_it),
+		cmocka_unit_test(such_a_program_keeps_its_own_allow),
 		cmocka_unit_test(a_prompt_rule_beats_an_allow),
 		cmocka_unit_test(allow_needs_every_part),
 		cmocka_unit_test(what_is_not_understood_gets_no_allow),
