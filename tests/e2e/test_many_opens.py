@@ -26,6 +26,7 @@ def globs(box):
 @pytest.fixture
 def probe(box):
     box.write("ws/a.env")
+    box.write("ws/.git/HEAD")
     box.write("ws/a.txt", "text")
     process = inside(box)
     process.do(MANY)
@@ -36,6 +37,28 @@ def test_each_file_is_still_judged(probe):
     probe.refused("many() or read('a.env')", "many() or write('../outside/file')",
                   "many() or os.rename('a.txt', 'b.env')")
     assert probe.do("many() or read('a.txt')") == "text"
+
+
+def test_files_are_judged_by_the_folder_that_they_are_in_now(probe):
+    probe.do("""os.makedirs('(unreachable)/gone'); os.mkdir('x.d')
+kept, gone, hidden = (os.open(name, os.O_RDONLY) for name in ('x.d', '(unreachable)/gone', '.git'))
+os.rmdir('(unreachable)/gone'); os.rename('x.d', '(unreachable)/y.d')
+def make(folder, name): many(); os.close(os.open(name, os.O_CREAT | os.O_WRONLY, dir_fd=folder))""")
+    probe.refused("make(kept, 'b.env')", "make(hidden, 'b.txt')")
+    probe.do("make(kept, 'b.txt')")
+    assert probe.do("""__import__('unittest').TestCase().assertRaises(
+        FileNotFoundError, make, gone, 'b.txt')""") is None
+
+
+def test_threads_that_open_at_once_each_get_their_own_file(box):
+    for index in range(4):
+        box.write(f"ws/{index}.txt", str(index))
+    result = box.python("""
+from concurrent.futures import ThreadPoolExecutor
+def read_often(index):
+    return {open(f'{index}.txt').read() for _ in range(1000)}
+print(list(ThreadPoolExecutor(4).map(read_often, range(4))))""")
+    assert result.stdout == "[{'0'}, {'1'}, {'2'}, {'3'}]\n", result.stderr
 
 
 def test_scheduling_of_the_command_stays_as_it_was(probe):

@@ -56,9 +56,10 @@ static bool answer(struct call *call)
 	return running && !call->stepped_aside && !call->put_back;
 }
 
-bool broker_answer_at_once(struct broker *broker, const struct seccomp_notif *notice)
+bool broker_answer_at_once(struct broker *broker, const struct seccomp_notif *notice, bool fetches)
 {
 	struct call call = call_from(broker, notice);
+	call.fetches = fetches;
 	call.sprinting = true;
 	return answer(&call);
 }
@@ -95,8 +96,7 @@ static bool receive_one(struct broker *broker, struct pace *pace)
 		call.may_block = pace != NULL;
 		if (!answer(&call))
 			return false;
-	} while (pace && call.opened && sprint_is_due(pace, call.tid) &&
-		 sprint_run(broker, pace, &notice));
+	} while (pace && sprint_is_due(pace, call.opened) && sprint_run(broker, pace, &notice));
 	return true;
 }
 

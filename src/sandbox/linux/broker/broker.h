@@ -45,8 +45,11 @@ bool broker_serve(struct broker *broker);
 /* Starts another thread to receive calls. */
 int broker_add_receiver(struct broker *broker);
 
-/* For sprint.h. Returns false, having changed nothing, for a call that would have to wait. */
-bool broker_answer_at_once(struct broker *broker, const struct seccomp_notif *notice);
+/*
+ * For sprint.h. Returns false, having changed nothing, for a call that would have to wait.
+ * With `fetches`, the caller goes on on this core.
+ */
+bool broker_answer_at_once(struct broker *broker, const struct seccomp_notif *notice, bool fetches);
 
 /* For a broker that cannot go on: fails every trapped call, and ends the command. */
 void broker_abort(struct broker *broker);

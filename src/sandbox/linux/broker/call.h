@@ -25,6 +25,7 @@ struct call {
 	bool may_block;              /* false on the main thread */
 	bool stepped_aside;          /* another thread receives now */
 	bool sprinting;              /* on the thread of sprint.h, which must not wait */
+	bool fetches;                /* …and is to bring the caller to its core */
 	bool put_back;               /* so the receiver will run it again */
 	bool opened;                 /* it was answered with a file */
 };

@@ -147,6 +147,7 @@ static void remember_terminal(int master)
 /*
  * The caller usually runs on before we close our copy, and a program that anyone has open for
  * writing cannot be executed. So for a program we spend a second round trip, and close first.
+ * Only that second answer wakes the caller on our core.
  */
 static long hand_in(const struct call *call, const struct opening *opening, int *fd)
 {
@@ -156,8 +157,8 @@ static long hand_in(const struct call *call, const struct opening *opening, int 
 	mode_t mode = made ? opening->mode : place->st.st_mode;
 	bool is_program = changes_file(opening->flags) && (made || S_ISREG(mode)) &&
 			  (mode & (S_IXUSR | S_IXGRP | S_IXOTH));
-	long r = is_program ? call_give(call, *fd, close_on_exec)
-			    : call_answer_with(call, *fd, close_on_exec);
+	long r = is_program || call->fetches ? call_give(call, *fd, close_on_exec)
+					     : call_answer_with(call, *fd, close_on_exec);
 	fd_close(fd);
 	/* The kernel finds a number before it creates, so callers try again once one is free. */
 	if (r == -EMFILE && !place->exists && (opening->flags & O_EXCL))

@@ -208,7 +208,10 @@ static int describe(struct walk *walk, struct place *ret)
 	int fd = walk->at == call->broker->root ? fcntl(walk->at, F_DUPFD_CLOEXEC, 0)
 						: fd_take(&walk->at);
 	*(ret->name[0] ? &ret->parent : &ret->file) = fd;
-	int r = fd < 0 ? -errno : fdpath_read(call->broker, fd, ret->path, sizeof(ret->path));
+	if (fd < 0)
+		return -errno;
+	int r = ret->name[0] ? fdpath_read_folder(call->broker, fd, ret->path, sizeof(ret->path))
+			     : fdpath_read(call->broker, fd, ret->path, sizeof(ret->path));
 	if (r < 0)
 		return r;
 

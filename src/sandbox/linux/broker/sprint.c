@@ -3,31 +3,40 @@
 #include <poll.h>
 #include <sched.h>
 #include <semaphore.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <time.h>
 
+#include "sandbox/linux/broker/fdpath.h"
 #include "sandbox/linux/broker/handlers.h"
 #include "sandbox/linux/kernel.h"
 #include "sandbox/linux/process.h"
 #include "sandbox/linux/thread.h"
 
 enum {
+	SECOND_NS = 1000 * 1000 * 1000,
 	STREAK_NEEDED = 32, /* doubled by each setback */
 	SETBACKS_MAX = 8,
 	STREAK_GAP_NS = 300 * 1000,
-	PAUSE_MS = 2, /* between two calls, which ends a sprint */
+	PAUSE_MS = 1, /* between two calls, which ends a sprint */
+	PAUSE_NS = PAUSE_MS * 1000 * 1000,
+	/* The kernel now and then moves a caller to an idle core, and would leave it there. */
+	CALLS_PER_FETCH = 16,
 	/* The kernel's least. A starved thread waits for 340 times its slice. */
 	SLICE_NS = 100 * 1000,
 };
 
 struct sprint {
 	struct broker *broker;
-	pid_t tid;
+	int64_t usual_ns; /* from one call to the next, before the sprint */
+	int64_t saved_ns;
+	cpu_set_t other_cores;
+	_Atomic pid_t thread; /* set once it keeps to its core */
+	atomic_uint calls;
 	struct seccomp_notif *notice;
-	bool unanswered, starved;
-	unsigned calls;
+	bool unanswered;
 	sem_t ended;
 };
 
@@ -35,7 +44,7 @@ static int64_t now_ns(void)
 {
 	struct timespec time;
 	clock_gettime(CLOCK_MONOTONIC, &time);
-	return time.tv_sec * 1000000000 + time.tv_nsec;
+	return time.tv_sec * SECOND_NS + time.tv_nsec;
 }
 
 static bool has_spare_core(void)
@@ -45,15 +54,29 @@ static bool has_spare_core(void)
 	       process_count_runnable() <= CPU_COUNT(&cores);
 }
 
-bool sprint_is_due(struct pace *pace, pid_t tid)
+bool sprint_is_due(struct pace *pace, bool opened)
 {
 	int64_t now = now_ns();
-	bool follows = tid == pace->tid && now - pace->last_ns < STREAK_GAP_NS;
-	*pace = (struct pace){ tid, now, follows ? pace->streak + 1 : 1, pace->setbacks };
-	if (pace->streak < (unsigned)STREAK_NEEDED << pace->setbacks)
+	if (now - pace->last_ns >= STREAK_GAP_NS)
+		*pace = (struct pace){ .first_ns = now, .setbacks = pace->setbacks };
+	pace->last_ns = now;
+	pace->calls++;
+	if (!opened || ++pace->opens < (unsigned)STREAK_NEEDED << pace->setbacks)
 		return false;
-	pace->streak = 0;
+	pace->last_ns = 0;
 	return has_spare_core();
+}
+
+static bool keep_to_this_core(struct sprint *sprint)
+{
+	size_t here = (size_t)sched_getcpu();
+	cpu_set_t core;
+	CPU_ZERO(&core);
+	CPU_SET(here, &core);
+	if (sched_getaffinity(0, sizeof(cpu_set_t), &sprint->other_cores) < 0)
+		return false;
+	CPU_CLR(here, &sprint->other_cores);
+	return sched_setaffinity(0, sizeof(core), &core) == 0;
 }
 
 /* Fails before Linux 6.12, where a thread cannot choose its slice. */
@@ -94,17 +117,20 @@ static bool receive_soon(int listener, struct seccomp_notif *ret)
 	       ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, ret) == 0;
 }
 
+/* Goes on for as long as calls follow each other faster than they did before. */
 static void serve(struct sprint *sprint)
 {
 	struct broker *broker = sprint->broker;
-	for (int64_t last = now_ns(); receive_soon(broker->listener, sprint->notice);
-	     sprint->calls++) {
+	int64_t lead = PAUSE_NS;
+	for (int64_t last = now_ns(); receive_soon(broker->listener, sprint->notice);) {
 		int64_t now = now_ns();
-		sprint->starved = now - last > PAUSE_MS * INT64_C(1000000);
+		int64_t saved = sprint->usual_ns - (now - last);
 		last = now;
-		sprint->unanswered = sprint->starved || (pid_t)sprint->notice->pid != sprint->tid ||
-				     !is_file_call(broker, sprint->notice) ||
-				     !broker_answer_at_once(broker, sprint->notice);
+		sprint->saved_ns += saved;
+		lead = lead + saved < PAUSE_NS ? lead + saved : PAUSE_NS;
+		bool fetches = sprint->calls++ % CALLS_PER_FETCH == 0;
+		sprint->unanswered = lead < 0 || !is_file_call(broker, sprint->notice) ||
+				     !broker_answer_at_once(broker, sprint->notice, fetches);
 		if (sprint->unanswered)
 			return;
 	}
@@ -113,21 +139,40 @@ static void serve(struct sprint *sprint)
 static void *sprinter_main(void *argument)
 {
 	struct sprint *sprint = argument;
-	if (become_idle())
-		serve(sprint);
+	fdpath_prepare_for_many();
+	if (keep_to_this_core(sprint)) {
+		sprint->thread = gettid();
+		if (become_idle())
+			serve(sprint);
+	}
 	sem_post(&sprint->ended);
 	return NULL;
 }
 
+/* A caller that has turned to computing would starve the sprinter, so that gets another core. */
+static void await_end(struct sprint *sprint)
+{
+	for (;;) {
+		unsigned calls = sprint->calls;
+		int64_t due = now_ns() + PAUSE_NS;
+		struct timespec deadline = { due / SECOND_NS, due % SECOND_NS };
+		if (sem_clockwait(&sprint->ended, CLOCK_MONOTONIC, &deadline) == 0)
+			return;
+		if (sprint->thread && sprint->calls == calls)
+			(void)sched_setaffinity(sprint->thread, sizeof(cpu_set_t),
+						&sprint->other_cores);
+	}
+}
+
 bool sprint_run(struct broker *broker, struct pace *pace, struct seccomp_notif *ret)
 {
-	struct sprint sprint = { .broker = broker, .tid = pace->tid, .notice = ret };
+	struct sprint sprint = { .broker = broker,
+				 .usual_ns = (now_ns() - pace->first_ns) / pace->calls,
+				 .notice = ret };
 	sem_init(&sprint.ended, 0, 0);
 	if (thread_start(sprinter_main, &sprint, BROKER_STACK_BYTES, NULL) == 0)
-		while (sem_wait(&sprint.ended) < 0)
-			;
-	/* A long sprint has paid for the delay that ended it. */
-	bool paid = sprint.calls >= (sprint.starved ? 16U : 1U) * STREAK_NEEDED;
+		await_end(&sprint);
+	bool paid = sprint.saved_ns >= PAUSE_NS / 2;
 	pace->setbacks = paid ? 0 : pace->setbacks + (pace->setbacks < SETBACKS_MAX);
 	return sprint.unanswered;
 }
