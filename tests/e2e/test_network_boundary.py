@@ -57,8 +57,7 @@ def test_network_on_reaches_all_but_link_local(box, servers, flags):
         assert arrives(servers, probe, "127.0.0.1", way), way
         assert arrives(servers, probe, REMOTE, way), way
         assert arrives(servers, outside(box), LINK_LOCAL, way), way
-    # A datagram that carries its own address passes no connect(), and so cannot be judged.
-    for way in (WAYS[0], WAYS[3], "socket(type=SOCK_DGRAM).connect(address)"):
+    for way in (*WAYS, "socket(type=SOCK_DGRAM).connect(address)"):
         assert probe.error(f"address = ('{LINK_LOCAL}', {PORT}); {way}"), way
     assert not arrives(servers, probe, f"::ffff:{LINK_LOCAL}", "socket(AF_INET6).connect(address)")
 

@@ -54,7 +54,7 @@ int landlock_create(const struct plan *plan, struct error *err)
 		.files = access_for(RIGHT_READ | RIGHT_LIST | RIGHT_WRITE | RIGHT_CONNECT, plan),
 		.scopes = abi >= LANDLOCK_ABI_SCOPES ? SCOPE_ABSTRACT_SOCKETS_AND_SIGNALS : 0,
 	};
-	if (plan_has(plan, DUTY_DATAGRAMS))
+	if (plan_has(plan, DUTY_DATAGRAMS) && abi >= LANDLOCK_ABI_UDP)
 		attr.network = ACCESS_UDP_SEND;
 
 	int fd = or_errno(syscall(SYS_landlock_create_ruleset, &attr, sizeof(attr), 0));

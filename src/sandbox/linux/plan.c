@@ -82,7 +82,8 @@ static unsigned choose_duties(const struct plan *plan, bool broker)
 		duties |= DUTY_SIGNALS;
 	if ((duties & DUTY_LOOPBACK) || !unix_walled || !host->copies_descriptors)
 		duties |= DUTY_SOCKETS;
-	if ((duties & DUTY_LOOPBACK) && host->landlock_abi >= LANDLOCK_ABI_UDP)
+	if (direct ? !plan->policy->network.link_local.on
+		   : (duties & DUTY_LOOPBACK) && host->landlock_abi >= LANDLOCK_ABI_UDP)
 		duties |= DUTY_DATAGRAMS;
 	if (!host->restarts_trapped_calls)
 		duties |= DUTY_RESTART;

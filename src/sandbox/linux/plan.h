@@ -20,7 +20,7 @@ enum duty {
 	DUTY_SIGNALS = 1 << 6,        /* nothing else keeps signals inside */
 	DUTY_RESTART = 1 << 7,        /* interrupted trapped calls need the tracer */
 	DUTY_UNIX_PAIRS = 1 << 8,     /* nothing can judge a Unix address, so none is usable */
-	DUTY_DATAGRAMS = 1 << 9,      /* Landlock stops UDP, and the broker sends what is allowed */
+	DUTY_DATAGRAMS = 1 << 9,      /* the broker judges and sends UDP that has an address */
 	DUTY_FILE_TIMES = 1 << 10,    /* the broker also sets times by descriptor */
 	DUTY_SESSION = 1 << 11,       /* other commands may be in the network namespace */
 	DUTY_PIDFDS = 1 << 12, /* …and nothing else keeps their descriptors from this one */

@@ -36,6 +36,9 @@ string_list shortfalls_of(const struct plan *plan, struct arena *arena)
 			    "the host can reach the command's servers" },
 		{ loopback && !plan_has(plan, DUTY_DATAGRAMS),
 		  "UDP cannot be sent, even on the loopback (it takes Landlock ABI 10)" },
+		{ plan_has(plan, DUTY_DATAGRAMS) && abi < LANDLOCK_ABI_UDP,
+		  "a hostile command can get UDP past the broker to a link-local address (closing "
+		  "that takes Landlock ABI 10)" },
 		{ unshared != NULL, unshared },
 		{ !plan->namespaces && plan_has(plan, DUTY_RESTART),
 		  "a process with a signal handler that lacks SA_RESTART shows a TracerPid" },

@@ -3,6 +3,7 @@
 #include <linux/fs.h>
 #include <linux/netlink.h>
 #include <linux/sockios.h>
+#include <netinet/in.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/ioctl.h>
@@ -168,6 +169,8 @@ static const struct call_rule rules[] = {
 	TRAP(bind, 0, on_bind),
 	TRAP(listen, DUTY_SOCKETS | DUTY_SHARED_HOST, on_listen),
 	TRAP(socket, DUTY_SOCKETS, on_socket),
+	TRAP(socket, DUTY_DATAGRAMS, on_socket, NOT_IN(2, BIT(0) | BIT(IPPROTO_TCP) | BIT(IPPROTO_UDP))),
+	TRAP(socket, DUTY_DATAGRAMS, on_socket, MASKED(1, 0xf, SOCK_SEQPACKET)),
 	TRAP(socketpair, DUTY_SOCKETS, on_socketpair, MASKED(1, 0xe, SOCK_DGRAM)), /* or RAW */
 	REFUSE(socket, EAFNOSUPPORT, .when = DUTY_UNIX_PAIRS, EQUAL(0, AF_UNIX)),
 	REFUSE(socketpair, EPROTOTYPE, .when = DUTY_UNIX_PAIRS, MASKED(1, 0xe, SOCK_DGRAM)),
@@ -183,6 +186,7 @@ static const struct call_rule rules[] = {
 	TRAP(sendto, DUTY_DATAGRAMS, on_sendto),
 	ALLOW(sendmsg, .when = DUTY_DATAGRAMS, ANY_BIT(2, MSG_EOR)),
 	TRAP(sendmsg, DUTY_DATAGRAMS, on_sendmsg),
+	TRAP(sendmmsg, DUTY_DATAGRAMS, on_sendmmsg),
 
 	/* The host's processes, where no PID namespace hides them */
 	TRAP(kill, DUTY_SIGNALS, on_kill),

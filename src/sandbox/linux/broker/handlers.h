@@ -42,6 +42,7 @@ long on_listen(struct call *call);
 /* datagrams.c */
 long on_sendto(struct call *call);
 long on_sendmsg(struct call *call);
+long on_sendmmsg(struct call *call);
 
 /* processes.c. on_process() and on_set_owner() take the process that is aimed at. */
 long on_kill(struct call *call);

@@ -96,8 +96,24 @@ static int refuse_datagram(const struct call *call, struct target target, int re
 	return refuse(call, SOCK_DGRAM, target, result);
 }
 
+bool internet_allows(const struct call *call, const struct address *address)
+{
+	struct address_text text = address_host(address);
+	return target_for(call, text.host, address_port(address)).decision.verdict == VERDICT_ALLOW;
+}
+
+static int permit_direct(const struct call *call, int type, const struct address *address)
+{
+	struct address_text text = address_host(address);
+	struct target target = target_for(call, text.host, address_port(address));
+	return target.decision.verdict == VERDICT_ALLOW ? 0
+							: refuse(call, type, target, -ENETUNREACH);
+}
+
 int internet_permit_datagram(const struct call *call, const struct address *address)
 {
+	if (network_of(call)->reach == NETWORK_DIRECT)
+		return permit_direct(call, SOCK_DGRAM, address);
 	struct address_text text = address_host(address);
 	struct target target = target_for(call, text.host, address_port(address));
 	if (host_classify(text.host) != HOST_LOOPBACK)
@@ -261,9 +277,6 @@ int internet_route(const struct call *call, const struct socket *socket, struct 
 	if (network_of(call)->reach != NETWORK_DIRECT)
 		return socket->type == SOCK_STREAM ? route_stream(call, socket, address)
 						   : route_datagrams(call, socket, address);
-	struct address_text text = address_host(address);
-	struct target target = target_for(call, text.host, address_port(address));
-	return target.decision.verdict == VERDICT_ALLOW
-		       ? ROUTE_AS_ASKED
-		       : refuse(call, socket->type, target, -ENETUNREACH);
+	int r = permit_direct(call, socket->type, address);
+	return r < 0 ? r : ROUTE_AS_ASKED;
 }

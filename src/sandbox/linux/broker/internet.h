@@ -12,6 +12,9 @@ enum route {
 /* For connect(). Returns an enum route, or the call's errno. A refusal is reported. */
 int internet_route(const struct call *call, const struct socket *socket, struct address *address);
 
+/* Whether the policy lets the command reach `address` outside. Reports nothing. */
+bool internet_allows(const struct call *call, const struct address *address);
+
 /* For one datagram. Returns 0, or the errno for a refusal, which is reported. */
 int internet_permit_datagram(const struct call *call, const struct address *address);
 

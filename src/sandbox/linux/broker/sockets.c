@@ -172,7 +172,12 @@ static int check_socket(const struct plan *plan, int family, int type, int proto
 	}
 	int usual = is_datagram(type) ? IPPROTO_UDP : IPPROTO_TCP;
 	bool plain = (protocol == 0 || protocol == usual) && (type & TYPE_MASK) <= SOCK_DGRAM;
-	return plain || !plan_has(plan, DUTY_LOOPBACK) ? 0 : -EPROTONOSUPPORT;
+	if (plain || !plan_has(plan, DUTY_LOOPBACK | DUTY_DATAGRAMS))
+		return 0;
+	/* The others, such as SCTP, have ways to an address that neither we nor Landlock judge. */
+	bool judged =
+		protocol == IPPROTO_MPTCP || protocol == IPPROTO_ICMP || protocol == IPPROTO_ICMPV6;
+	return judged && !plan_has(plan, DUTY_LOOPBACK) ? 0 : -EPROTONOSUPPORT;
 }
 
 long on_socket(struct call *call)
