@@ -1,7 +1,7 @@
 """Times what `ultari mcp` adds to a call, and what ultari adds to a review."""
 
+import argparse
 import json
-import random
 import subprocess
 import sys
 import tempfile
@@ -13,20 +13,19 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import measure
-from command_line import CommandLine
-from main import WARM_UPS, report
+from command_line import CommandLine, fitted, scaled
+from main import Trials, report, take_turns
 from rows import Row
 
+LARGE_BYTES = 1_000_000
 ROWS = {"ping": Row("ping", "A message to an MCP server and back", ()),
         "call": Row("call", "A tool call that needs no approval", ()),
-        "large": Row("large", "The same with 1 MB each way", ()),
+        "large": Row("large", "The same with {:,} bytes each way", ()),
         "review": Row("review", "A command with one review by an instant model", ())}
 CONFIG = """sandbox_mode = "workspace-write"
 [mcp_servers.echo]
 default_tools_approval_mode = "approve"
 """
-
-Trials = dict[str, Callable[[], float]]
 
 
 class Model(BaseHTTPRequestHandler):
@@ -51,9 +50,10 @@ def round_trip(process: "subprocess.Popen[bytes]", line: bytes) -> Callable[[], 
     return trial
 
 
-def relay_trials(row: Row, ultari: str, env: dict[str, str], stack: ExitStack) -> Trials:
+def relay_trials(row: Row, ultari: str, env: dict[str, str], stack: ExitStack,
+                 large: int) -> Trials:
     """The server echoes each line, so that its own time is next to nothing."""
-    text = "x" * (1_000_000 if row.name == "large" else 10)
+    text = "x" * (large if row.name == "large" else 10)
     line = json.dumps({"jsonrpc": "2.0", "id": 1,
                        "method": "ping" if row.name == "ping" else "tools/call",
                        "params": {"name": "echo", "arguments": {"text": text}}}).encode() + b"\n"
@@ -78,15 +78,13 @@ def review_trials(row: Row, ultari: str, env: dict[str, str], stack: ExitStack) 
     return {"ultari": trial(*reviewed), "with a grant": trial("--grant", "write:../outside")}
 
 
-def time_row(row: Row, ultari: str, env: dict[str, str], rounds: int) -> bool:
+def time_row(row: Row, env: dict[str, str], options: argparse.Namespace) -> bool:
+    ultari = str(options.ultari)
     with ExitStack() as stack:
-        trials = (review_trials if row.name == "review" else relay_trials)(row, ultari, env, stack)
-        samples: dict[str, list[float]] = {name: [] for name in trials}
-        order = random.Random(0)
-        for number in range(-WARM_UPS, rounds):
-            for name in order.sample(list(trials), len(trials)):
-                samples[name] += [trials[name]()] * (number >= 0)
-    return report(row, samples, {})
+        trials = (review_trials(row, ultari, env, stack) if row.name == "review"
+                  else relay_trials(row, ultari, env, stack, scaled(LARGE_BYTES, options)))
+        samples = take_turns(trials, options.rounds)
+    return report(fitted(row, options, LARGE_BYTES), samples, {})
 
 
 def main() -> int:
@@ -100,8 +98,7 @@ def main() -> int:
         (root / "outside").touch()
         env = {"HOME": str(root / "home"), "PATH": "/usr/bin:/bin", "LANG": "C.UTF-8"}
         with chdir(root / "project"):
-            reached = [time_row(ROWS[name], str(options.ultari), env, options.rounds)
-                       for name in options.rows or ROWS]
+            reached = [time_row(ROWS[name], env, options) for name in options.rows or ROWS]
     return 0 if all(reached) else 1
 
 

@@ -1,5 +1,6 @@
 """Times a hook's decision as a whole process, and a command through an agent's shell."""
 
+import argparse
 import json
 import os
 import statistics
@@ -9,15 +10,17 @@ import tempfile
 import time
 from pathlib import Path
 
-from command_line import CommandLine
+from command_line import CommandLine, scaled
 from main import WARM_UPS
 
 TARGET_MS = 1.5
+LARGE_LINES = 20_000
 SHELL = "home/.config/ultari/agents/claude-shell"
 # The agent, the tool, its input, and the answer that shows that the work was done.
 CALLS = {
     "read": ("claude", "Read", {"file_path": "a.txt"}, '"allow"'),
     "write": ("claude", "Write", {"file_path": "a.txt", "content": "line\n" * 200}, '"allow"'),
+    "large write": ("claude", "Write", {"file_path": "a.txt"}, '"allow"'),
     "command": ("claude", "Bash", {"command": "git status && make"}, '"allow"'),
     "rewrite": ("gemini", "run_shell_command", {"command": "git status && make"}, "--shell"),
     "refusal": ("opencode", "write", {"filePath": "/usr/a.txt"}, '"deny"'),
@@ -39,7 +42,9 @@ def milliseconds(argv: list[str], env: dict[str, str], message: str, expected: s
         return elapsed / 1e6
 
 
-def time_rows(ultari: str, root: Path, rounds: int) -> dict[str, float]:
+def time_rows(root: Path, options: argparse.Namespace) -> dict[str, float]:
+    ultari = str(options.ultari)
+    CALLS["large write"][2]["content"] = "line\n" * scaled(LARGE_LINES, options)
     env = {"HOME": str(root / "home"), "PATH": "/usr/bin:/bin", "CLAUDE_CODE_SESSION_ID": "bench",
            "CLAUDE_CODE_SHELL_PREFIX": str(root / SHELL)}
     subprocess.run(["git", "init", "-qb", "main", root / "project"], env=env, check=True)
@@ -52,7 +57,7 @@ def time_rows(ultari: str, root: Path, rounds: int) -> dict[str, float]:
     rows["shell"] = [str(root / SHELL), "echo a"], "", "a"
     rows["bare shell"] = ["/bin/bash", "-c", "echo a"], "", "a"
     times: dict[str, list[float]] = {name: [] for name in rows}
-    for _ in range(WARM_UPS + rounds):
+    for _ in range(WARM_UPS + options.rounds):
         for name, (argv, message, expected) in rows.items():
             times[name].append(milliseconds(argv, env, message, expected))
     os.chdir("/")
@@ -65,11 +70,12 @@ def main() -> int:
         root = Path(folder).resolve()
         (root / "home/.codex").mkdir(parents=True)
         (root / "home/.codex/config.toml").write_text('sandbox_mode = "workspace-write"\n')
-        medians = time_rows(str(options.ultari), root, options.rounds)
-    missed = [name for name in CALLS if medians[name] > TARGET_MS]
+        medians = time_rows(root, options)
+    judged = CALLS.keys() - {"large write"}
+    missed = [name for name in judged if medians[name] > TARGET_MS]
     for name, median in medians.items():
         verdict = f"at most {TARGET_MS} ms: {'missed' if name in missed else 'met'}"
-        print(f"{name:<12}{median:7.2f} ms  {verdict if name in CALLS else ''}".rstrip())
+        print(f"{name:<12}{median:7.2f} ms  {verdict if name in judged else ''}".rstrip())
     return 1 if missed else 0
 
 

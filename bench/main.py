@@ -16,9 +16,9 @@ from typing import TypeVar
 
 import measure
 import no_namespaces
-from command_line import absolute
+from command_line import absolute, add_size
 from contenders import CONTENDERS, Scene
-from rows import NO_NAMESPACES, SIZES, Row, Target, all_rows, make_workspace
+from rows import NO_NAMESPACES, Row, Target, all_rows, make_workspace
 
 WARM_UPS = 2
 MEMORY_ROUNDS = 3
@@ -28,6 +28,7 @@ CONTENDER_RUNS = 3
 SLOW_RUNS = 7
 
 Result = TypeVar("Result")
+Trials = dict[str, Callable[[], float]]
 
 
 def on_its_host(name: str, work: Callable[[], Result]) -> Result:
@@ -63,7 +64,8 @@ def line_up(scene: Scene, names: list[str], env: dict[str, str],
 
 def sample(row: Row, commands: dict[str, list[str]], env: dict[str, str], rounds: int,
            absent: dict[str, str], seconds: float = CONTENDER_SECONDS) -> dict[str, list[float]]:
-    take = measure.megabytes if row.memory else measure.milliseconds
+    take: Callable[[Row, list[str], dict[str, str]], float] = measure.milliseconds
+    take = measure.megabytes if row.memory else take
     warm_ups, rounds = (0, MEMORY_ROUNDS) if row.memory else (WARM_UPS, rounds)
     samples: dict[str, list[float]] = {name: [] for name in commands}
     stride = dict.fromkeys(commands, 1)
@@ -86,6 +88,16 @@ def sample(row: Row, commands: dict[str, list[str]], env: dict[str, str], rounds
             else:
                 affordable = max(CONTENDER_RUNS, seconds / (time.monotonic() - start))
                 stride[name] = max(1, math.floor(rounds / affordable))
+    return samples
+
+
+def take_turns(trials: Trials, rounds: int) -> dict[str, list[float]]:
+    """For trials that take about equally long, and that must all work."""
+    samples: dict[str, list[float]] = {name: [] for name in trials}
+    order = random.Random(0)
+    for number in range(-WARM_UPS, rounds):
+        for name in order.sample(list(trials), len(trials)):
+            samples[name] += [trials[name]()] * (number >= 0)
     return samples
 
 
@@ -147,8 +159,7 @@ def main() -> int:
     parser.add_argument("--rounds", type=int, default=300, help="default: %(default)s")
     parser.add_argument("--seconds", type=float, default=2,
                         help="for each contender in each row; default: %(default)s")
-    parser.add_argument("--size", choices=SIZES, default="large",
-                        help="small is a tenth of large, the default, and huge ten times it")
+    add_size(parser)
     parser.add_argument("--ultari", type=absolute, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--peers", type=absolute, required=True, help=argparse.SUPPRESS)
     options = parser.parse_args()

@@ -17,10 +17,11 @@ class WrongResult(Exception):
     """A contender did not do the work, so its figure would mean nothing."""
 
 
-def run(argv: list[str], env: dict[str, str]) -> tuple[float, int, str, str]:
+def run(argv: list[str], env: dict[str, str],
+        stdin: str = os.devnull) -> tuple[float, int, str, str]:
     """Returns milliseconds, status, stdout and stderr. Only the spawn and the wait are timed."""
     with open(os.memfd_create("out")) as stdout, open(os.memfd_create("err")) as stderr:
-        streams = [(os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
+        streams = [(os.POSIX_SPAWN_OPEN, 0, stdin, os.O_RDONLY, 0),
                    (os.POSIX_SPAWN_DUP2, stdout.fileno(), 1),
                    (os.POSIX_SPAWN_DUP2, stderr.fileno(), 2)]
         start = time.perf_counter_ns()
@@ -48,10 +49,10 @@ def count_made(row: Row) -> int:
     return sum(len(fnmatch.filter(files, row.made)) for _, _, files in os.walk("out"))
 
 
-def milliseconds(row: Row, argv: list[str], env: dict[str, str]) -> float:
+def milliseconds(row: Row, argv: list[str], env: dict[str, str], stdin: str = os.devnull) -> float:
     if row.makes:
         empty_out()
-    elapsed, status, stdout, stderr = run(argv, env)
+    elapsed, status, stdout, stderr = run(argv, env, stdin)
     if row.makes and count_made(row) != row.makes:
         raise WrongResult(f"files are missing; it said {stderr[:200]!r}")
     if status != 0 or not stdout.startswith(row.output):

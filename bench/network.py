@@ -13,7 +13,7 @@ import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from command_line import CommandLine
+from command_line import CommandLine, fitted
 from contenders import Scene, codex, sandbox_runtime, write_json_policy
 from main import report, sample
 from rows import Row, Target
@@ -155,7 +155,7 @@ def run_case(case: Case, scene: Scene, rounds: int) -> bool:
 
 def main() -> int:
     cases = {case.row.name: case for case in CASES}
-    parser = CommandLine("network", __doc__, cases, rounds=300, needs_peers=True)
+    parser = CommandLine("network", __doc__, cases, rounds=300, needs_peers=True, sized=False)
     parser.add_argument("--isolated", action="store_true", help=argparse.SUPPRESS)
     options = parser.read()
     if not options.isolated:
@@ -173,7 +173,8 @@ def main() -> int:
         os.chdir(scene.workspace)
         with start_servers(root) as nginx:
             try:
-                reached = [run_case(cases[name], scene, options.rounds)
+                reached = [run_case(replace(cases[name], row=fitted(cases[name].row, options)),
+                                    scene, options.rounds)
                            for name in options.rows or cases]
             finally:
                 nginx.terminate()

@@ -1,16 +1,18 @@
 """Compares apply-patch with Codex's own, in results and in time. See docs/patches.md."""
 
+import argparse
 import os
 import random
 import shutil
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import measure
-from command_line import CommandLine
-from main import WARM_UPS, report
+from command_line import CommandLine, fitted, scaled
+from main import report, take_turns
 from rows import Row, Target
 
 # Few and alike, so that the passes, and first hits among several, decide the result.
@@ -19,11 +21,10 @@ LINES = ["a", "a ", " a", "\ta\u3000", "b", "b  ", "c", "", "", " ", "x-y", "x\u
 STRAYS = ["", "@@", "@@ ", "@@ a", "@@x", "junk", "+", "-", " ", "*** End of File",
           "*** Move to: other", "*** Environment ID: e", "*** Add File:", " *** Add File: stray",
           "*** Begin Patch", "*** Delete File: absent", "*** Update File: absent"]
-# Lines in the file, and chunks.
-SIZES = {"one-line": (10, 1), "hunks": (100_000, 200)}
+HUNKS, LINES_PER_HUNK = 200, 500
 TARGETS = (Target(0.5, "codex"),)
 ROWS = [Row("one-line", "A one-line patch", (), TARGETS, output="Success."),
-        Row("hunks", "200 hunks in 100,000 lines", (), TARGETS, output="Success.")]
+        Row("hunks", "{:,} hunks, 500 lines apart", (), TARGETS, output="Success.")]
 
 Files = dict[str, bytes]
 
@@ -109,8 +110,10 @@ def compare(commands: dict[str, list[str]], env: dict[str, str], root: Path, cas
     return differing == 0
 
 
-def time_row(row: Row, commands: dict[str, list[str]], env: dict[str, str], rounds: int) -> bool:
-    count, chunks = SIZES[row.name]
+def time_row(row: Row, commands: dict[str, list[str]], env: dict[str, str],
+             options: argparse.Namespace) -> bool:
+    hunks = scaled(HUNKS, options)
+    count, chunks = (10, 1) if row.name == "one-line" else (hunks * LINES_PER_HUNK, hunks)
     old = [f"    value_{number} = compute({number})\n" for number in range(count)]
     new = old.copy()
     patch = "*** Begin Patch\n*** Update File: file.py\n"
@@ -119,22 +122,22 @@ def time_row(row: Row, commands: dict[str, list[str]], env: dict[str, str], roun
         patch += f"@@\n {old[at - 1]}-{old[at]}+{new[at]} {old[at + 1]}"
     patch += "*** End Patch\n"
     before, after, file = "".join(old), "".join(new), Path("file.py")
+    Path("../patch").write_text(patch)
 
-    samples: dict[str, list[float]] = {name: [] for name in commands}
-    order = random.Random(0)
-    for number in range(-WARM_UPS, rounds):
-        for name in order.sample(list(commands), len(commands)):
-            file.unlink(missing_ok=True)
-            file.write_text(before)
-            figure = measure.milliseconds(row, [*commands[name], patch], env)
-            if file.read_text() != after:
-                raise measure.WrongResult(f"{name} wrote the wrong file")
-            samples[name] += [figure] * (number >= 0)
-    return report(row, samples, {})
+    def trial(name: str) -> float:
+        file.unlink(missing_ok=True)
+        file.write_text(before)
+        figure = measure.milliseconds(row, commands[name], env, stdin="../patch")
+        if file.read_text() != after:
+            raise measure.WrongResult(f"{name} wrote the wrong file")
+        return figure
+
+    samples = take_turns({name: partial(trial, name) for name in commands}, options.rounds)
+    return report(fitted(row, options, HUNKS), samples, {})
 
 
 def main() -> int:
-    names = ["same", *SIZES]
+    names = ["same", *(row.name for row in ROWS)]
     parser = CommandLine("patch", __doc__, names, rounds=200, needs_peers=True)
     parser.add_argument("--cases", type=int, default=1000, help="default: %(default)s")
     options = parser.read()
@@ -156,7 +159,7 @@ def main() -> int:
         os.chdir(root / "project")
         for row in ROWS:
             if row.name in chosen:
-                good &= time_row(row, commands, env, options.rounds)
+                good &= time_row(row, commands, env, options)
         os.chdir("/")
     return 0 if good else 1
 

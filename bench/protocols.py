@@ -1,5 +1,7 @@
-"""Times `ultari serve` beside `codex app-server`. See docs/protocols.md."""
+"""Times `ultari serve` and `exec-server` beside Codex's. See docs/protocols.md."""
 
+import argparse
+import base64
 import json
 import os
 import random
@@ -14,13 +16,12 @@ from pathlib import Path
 from typing import Any
 
 import measure
-from command_line import CommandLine
+from command_line import CommandLine, fitted, scaled
 from main import WARM_UPS, report
 from rows import Row, Target
 
-STREAM_BYTES = 100_000_000
-AT_ONCE = 200
 MANY = 10_000
+AT_ONCE_MAX = 1000  # The server takes 1,024.
 PATIENCE_SECONDS = 120
 PAUSE_SECONDS = 0.01  # Between commands, in which an idle server builds its next sandbox.
 WORKSPACE = {"sandboxPolicy": {"type": "workspaceWrite"}, "disableTimeout": True}
@@ -34,17 +35,22 @@ class Server:
         self.sink, self.source = self.process.stdin, self.process.stdout.fileno()
         self.held = b""
         self.received = 0
-        self.call("initialize", [{"clientInfo": {"name": "bench", "version": "1"}}])
+        self.status: int | None = None
+        self.call("initialize", [{"clientName": "bench"} if "exec-server" in argv
+                                 else {"clientInfo": {"name": "bench", "version": "1"}}])
         self.sink.write(b'{"method":"initialized"}\n')
 
-    def call(self, method: str, calls: list[dict[str, Any]]) -> list[Any]:
-        """Notifications are only counted, so that the client is not what is measured."""
+    def call(self, method: str, calls: list[dict[str, Any]], closings: int = 0) -> list[Any]:
+        """Notifications are only counted, so that the client is not what is measured.
+
+        It also waits for `closings` processes of an exec-server, and gives their statuses.
+        """
         for number, params in enumerate(calls):
             self.sink.write(json.dumps({"id": number, "method": method, "params": params}).encode())
             self.sink.write(b"\n")
         self.sink.flush()
         results: list[Any] = []
-        while len(results) < len(calls):
+        while len(results) < len(calls) + closings:
             ready = select.select([self.source], [], [], PATIENCE_SECONDS)[0]
             data = os.read(self.source, 1 << 20) if ready else b""
             if not data:
@@ -52,8 +58,15 @@ class Server:
             self.received += len(data)
             data, start = self.held + data, 0
             while (end := data.find(b"\n", start)) >= 0:
-                if not data.startswith(b'{"method"', start):
-                    results.append(json.loads(data[start:end]).get("result"))
+                if data.startswith(b'{"method":"process/exited"', start):
+                    self.status = json.loads(data[start:end])["params"]["exitCode"]
+                elif data.startswith(b'{"method":"process/closed"', start):
+                    results.append(self.status)
+                elif not data.startswith(b'{"method"', start):
+                    reply = json.loads(data[start:end])
+                    if "error" in reply:
+                        raise measure.WrongResult(reply["error"]["message"])
+                    results.append(reply.get("result"))
                 start = end + 1
             self.held = data[start:]
         return results
@@ -73,31 +86,60 @@ class Server:
         self.process.wait()
 
 
-def run_true(server: Server) -> None:
+def run_true(server: Server, _: int = 0) -> None:
     server.run(["/bin/true"])
 
 
-def stream(server: Server) -> None:
+def stream(server: Server, size: int) -> None:
     before = server.received
-    server.run(["head", "-c", str(STREAM_BYTES), "/dev/zero"], processId="p",
+    server.run(["head", "-c", str(size), "/dev/zero"], processId="p",
                streamStdoutStderr=True, disableOutputCap=True)
-    if server.received - before < STREAM_BYTES * 4 // 3:
+    if server.received - before < size * 4 // 3:
         raise measure.WrongResult("output is missing")
 
 
-def run_many(server: Server) -> None:
-    server.run(["sleep", "1"], AT_ONCE)
+def run_many(server: Server, count: int) -> None:
+    server.run(["sleep", "1"], min(count, AT_ONCE_MAX))
+
+
+def remote_sandbox() -> dict[str, Any]:
+    entries = [{"path": {"type": "special", "value": {"kind": kind}}, "access": access}
+               for kind, access in (("root", "read"), ("project_roots", "write"))]
+    return {"cwd": Path.cwd().as_uri(), "workspaceRoots": [Path.cwd().as_uri()],
+            "windowsSandboxLevel": "disabled",
+            "permissions": {"type": "managed", "network": "restricted",
+                            "file_system": {"type": "restricted", "entries": entries}}}
+
+
+def start_true(server: Server, _: int) -> None:
+    order = {"processId": str(server.received), "argv": ["/bin/true"], "env": {}, "tty": False,
+             "cwd": Path.cwd().as_uri(), "sandbox": remote_sandbox()}
+    if 0 not in (results := server.call("process/start", [order], closings=1)):
+        raise measure.WrongResult(f"true gave {results}")
+
+
+def write_and_read(server: Server, size: int) -> None:
+    file = {"path": (Path.cwd() / "file").as_uri(), "sandbox": remote_sandbox()}
+    data = {"dataBase64": base64.b64encode(bytes(size)).decode()}
+    if (server.call("fs/writeFile", [file | data]) != [{}]
+            or server.call("fs/readFile", [file]) != [data]):
+        raise measure.WrongResult("the file did not come back")
 
 
 def spawn_true() -> None:
     os.waitpid(os.posix_spawn("/bin/true", ["true"], {"LANG": "C"}), 0)
 
 
-TIMED: list[tuple[Row, Callable[[Server], None], int]] = [
+# Each with the size of its work, and its rounds.
+TIMED: list[tuple[Row, Callable[[Server, int], None], int, int]] = [
     (Row("true", "command/exec of true", (), (Target(0.1, "codex"), Target(1, beyond="bare"))),
-     run_true, 200),
-    (Row("stream", "100 MB of output, streamed", (), (Target(0.5, "codex"),)), stream, 7),
-    (Row("many", f"{AT_ONCE} commands of one second, at once", (), ()), run_many, 3),
+     run_true, 0, 200),
+    (Row("stream", "{:,} bytes of output, streamed", (), (Target(0.5, "codex"),)),
+     stream, 100_000_000, 7),
+    (Row("many", "{:,} commands of one second, up to 1,000, at once", ()), run_many, 200, 3),
+    (Row("remote-true", "exec-server: process/start of true", ()), start_true, 0, 100),
+    (Row("remote-file", "exec-server: writing and reading {:,} bytes", ()),
+     write_and_read, 1_000_000, 20),
 ]
 MEMORY = Row("memory", "Memory when idle", (), (Target(5),), memory=True)
 
@@ -131,16 +173,24 @@ def weigh(servers: dict[str, Server]) -> bool:
     return report(MEMORY, samples, {})
 
 
+def start_servers(remote: bool, native: Path, env: dict[str, str],
+                  options: argparse.Namespace) -> dict[str, Server]:
+    ours = ["exec-server", "-s", "workspace-write"] if remote else ["serve"]
+    commands = {"ultari": [str(options.ultari), *ours]}
+    # Codex needs namespaces. It calls home as it starts, so it gets a network with no way out.
+    if not options.no_namespaces:
+        commands["codex"] = ["unshare", "--net", *["--map-current-user"] * bool(os.geteuid()),
+                             str(native),
+                             *(["exec-server", "--listen", "stdio"] if remote else ["app-server"])]
+    return {who: Server(argv, env) for who, argv in commands.items()}
+
+
 def main() -> int:
-    names = [row.name for row, _, _ in TIMED] + [MEMORY.name]
+    names = [row.name for row, *_ in TIMED] + [MEMORY.name]
     options = CommandLine("protocols", __doc__, names, needs_peers=True).read()
     native = next(options.peers.glob("@openai/codex-linux-*/vendor/*/bin/codex"), None)
     if not native:
         sys.exit("Codex is not installed")
-    # Codex calls home as it starts, so it gets a network with no way out.
-    commands = {"ultari": [str(options.ultari), "serve"],
-                "codex": ["unshare", "--net", *["--map-current-user"] * bool(os.geteuid()),
-                          str(native), "app-server"]}
 
     good = True
     with tempfile.TemporaryDirectory(prefix="ultari-bench-", dir="/var/tmp") as folder:
@@ -150,16 +200,17 @@ def main() -> int:
         subprocess.run(["git", "init", "-qb", "main", root / "project"], env=env, check=True)
         os.chdir(root / "project")
         for name in options.rows or names:
-            servers = {who: Server(argv, env) for who, argv in commands.items()}
+            servers = start_servers(name.startswith("remote"), native, env, options)
             if name == MEMORY.name:
                 good &= weigh(servers)
-            for row, work, rounds in TIMED:
+            for row, work, size, rounds in TIMED:
                 works: dict[str, Callable[[], None]] = {
-                    who: partial(work, server) for who, server in servers.items()}
+                    who: partial(work, server, scaled(size, options))
+                    for who, server in servers.items()}
                 if work is run_true:
                     works["bare"] = spawn_true
                 if row.name == name:
-                    good &= time_row(row, works, rounds)
+                    good &= time_row(fitted(row, options, size), works, rounds)
             for server in servers.values():
                 server.close()
         os.chdir("/")

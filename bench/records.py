@@ -1,19 +1,19 @@
 """Times the log, saved approvals and answers. See docs/records.md."""
 
+import argparse
 import json
 import os
-import random
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import measure
-from command_line import CommandLine
-from main import WARM_UPS, judge, report
+from command_line import CommandLine, fitted, scaled
+from main import report, take_turns
 from rows import Row, Target
 
 ENTRIES = 1_000_000
@@ -27,7 +27,7 @@ AT_THE_EDGE = "import sys, time; open(sys.argv[1], 'w'); print(time.monotonic_ns
 class Scene:
     ultari: str
     root: Path
-    rounds: int
+    options: argparse.Namespace
 
     def env(self, state: str) -> dict[str, str]:
         return {"HOME": str(self.root / "home"), "XDG_STATE_HOME": str(self.root / state),
@@ -45,30 +45,26 @@ class Scene:
             run, denial = (json.dumps({**start, **kind}, separators=(",", ":")) + "\n"
                            for kind in kinds)
             text = (run * 999 + denial) * (ENTRIES_PER_FILE // 1000)
-            for number in range(ENTRIES // ENTRIES_PER_FILE - 1):
+            for number in range(scaled(ENTRIES, self.options) // ENTRIES_PER_FILE - 1):
                 (folder / f"{number + 1:08}.jsonl").write_text(text)
             (folder / "current.jsonl").write_text(text)
         return self.env("long")
 
 
 def time_run(scene: Scene) -> bool:
-    row = Row("run", "run -- true, with a log of a million entries and with a new one", ())
+    row = Row("run", "run -- true, with a log of {:,} entries and with a new one", (),
+              (Target(1, beyond="new log"),))
     envs = {"ultari": scene.long_log(), "new log": scene.env("new")}
-    samples: dict[str, list[float]] = {name: [] for name in envs}
-    order = random.Random(0)
-    for number in range(-WARM_UPS, scene.rounds):
-        for name in order.sample(list(envs), len(envs)):
-            figure = measure.milliseconds(row, [scene.ultari, "run", "--", "true"], envs[name])
-            samples[name] += [figure] * (number >= 0)
-    report(row, samples, {})
-    added = statistics.median(samples["ultari"]) - statistics.median(samples["new log"])
-    return judge(Target(1, who="the difference"), {"the difference": added}, "ms")
+    run = [scene.ultari, "run", "--", "true"]
+    samples = take_turns({name: partial(measure.milliseconds, row, run, env)
+                          for name, env in envs.items()}, scene.options.rounds)
+    return report(fitted(row, scene.options, ENTRIES), samples, {})
 
 
 def time_reading(scene: Scene) -> bool:
     env = scene.long_log()
     for flags in (["--event", "denial"], ["-n", "20"], ["--suggest"]):
-        row = Row("read", f"log {' '.join(flags)}, a million entries", (),
+        row = Row("read", f"log {' '.join(flags)}, {scaled(ENTRIES, scene.options):,} entries", (),
                   output="#" if "--suggest" in flags else "20")
         report(row, {"ultari": [measure.milliseconds(row, [scene.ultari, "log", *flags], env)
                                 for _ in range(READ_ROUNDS)]}, {})
@@ -100,7 +96,7 @@ def time_answers(scene: Scene) -> bool:
                 row = Row("answer", f"From starting approvals allow --scope {scope} until the "
                           "command goes on", (), (Target(5),))
                 figures = [one_answer(scene, approver, scope, scene.root / f"out/{scope}{number}")
-                           for number in range(scene.rounds)]
+                           for number in range(scene.options.rounds)]
                 good &= report(row, {"ultari": figures}, {})
         finally:
             approver.terminate()
@@ -112,7 +108,7 @@ def main() -> int:
     options = CommandLine("records", __doc__, rows, rounds=200).read()
 
     with tempfile.TemporaryDirectory(prefix="ultari-bench-", dir="/var/tmp") as folder:
-        scene = Scene(str(options.ultari), Path(folder).resolve(), options.rounds)
+        scene = Scene(str(options.ultari), Path(folder).resolve(), options)
         for name in ("home/.codex", "project", "out"):
             (scene.root / name).mkdir(parents=True)
         (scene.root / "home/.codex/config.toml").write_text('sandbox_mode = "workspace-write"\n')

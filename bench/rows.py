@@ -102,6 +102,13 @@ def stress_rows(scale: float) -> list[Row]:
         Row("grep-globs", f"grep -r with two deny globs, {files:,} files", GREP,
             (Target(2.7, "bare"),), files=files, prepare=plant_word, output=FOUND,
             deny_globs=GLOBS),
+        Row("rg-globs", f"ripgrep with two deny globs, {files:,} files",
+            ("rg", "-l", "-g*.txt", "word"), files=files, prepare=plant_word, output=FOUND,
+            deny_globs=GLOBS),
+        # Root's tar also sets each file's owner and mode.
+        Row("unpack-user", f"Unpack {files:,} files as an ordinary user's tar does",
+            ("tar", "xf", "files.tar", "--no-same-owner", "--no-same-permissions", "-C", "out"),
+            (Target(1.5, "bare"),), files=files, prepare=pack, makes=files),
         Row("unpack", f"Unpack {files:,} files", ("tar", "xf", "files.tar", "-C", "out"),
             (Target(1.5, "bare"),), files=files, prepare=pack, makes=files),
     ]

@@ -16,7 +16,7 @@ SESSIONS: dict[str, list[str]] = {
 
 
 def main() -> int:
-    options = CommandLine("sessions", __doc__, rounds=300).read()
+    options = CommandLine("sessions", __doc__, rounds=300, sized=False).read()
     run = {name: [str(options.ultari), "run", "-s", "workspace-write", *flags, "--"]
            for name, flags in SESSIONS.items()}
 

@@ -1,21 +1,24 @@
 """Times the terminal's relay and `ultari shell`. See docs/shell.md."""
 
+import argparse
 import os
-import random
 import subprocess
 import sys
 import tempfile
 import time
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import measure
-from command_line import CommandLine
-from main import WARM_UPS, report
+from command_line import CommandLine, fitted, scaled
+from main import Trials, report, take_turns
 from rows import Row
 
 LINES = 50
+OUTPUT_LINES = 200_000
 ROWS = [Row("true", "true on a terminal", ("true",)),
-        Row("output", "seq 200000 on a terminal", ("seq", "200000"), output="200000\r\n"),
+        Row("output", "{:,} lines on a terminal", ()),
         Row("shell", f"Each of {LINES} lines of `true`, from a pipe", ("sh", "-c", "true"))]
 
 
@@ -49,19 +52,19 @@ def per_line(_: Row, argv: list[str], env: dict[str, str]) -> float:
     return (time.perf_counter() - start) * 1000 / LINES
 
 
-def time_row(row: Row, ultari: str, env: dict[str, str], rounds: int) -> None:
+def time_row(row: Row, env: dict[str, str], options: argparse.Namespace) -> None:
+    ultari, rounds, last = str(options.ultari), options.rounds, scaled(OUTPUT_LINES, options)
+    if row.name == "output":
+        row = replace(row, argv=("seq", str(last)), output=f"{last}\r\n")
     commands = {"bare": [*row.argv], "ultari": [ultari, "run", "--", *row.argv],
                 "no relay": [ultari, "run", "--no-prompt", "--", *row.argv]}
     if row.name == "shell":
         commands = {"bare": ["sh", "sh -c true"], "ultari": [ultari, "shell", "true"],
                     "ultari run": ["sh", f"{ultari} run -- sh -c true </dev/null"]}
     take = per_line if row.name == "shell" else on_terminal
-    samples: dict[str, list[float]] = {name: [] for name in commands}
-    order = random.Random(0)
-    for number in range(-WARM_UPS, rounds if row.name == "true" else max(2, rounds // 20)):
-        for name in order.sample(list(commands), len(commands)):
-            samples[name] += [take(row, commands[name], env)] * (number >= 0)
-    report(row, samples, {})
+    trials: Trials = {name: partial(take, row, argv, env) for name, argv in commands.items()}
+    samples = take_turns(trials, rounds if row.name == "true" else max(2, rounds // 20))
+    report(fitted(row, options, OUTPUT_LINES), samples, {})
 
 
 def main() -> int:
@@ -77,7 +80,7 @@ def main() -> int:
         os.chdir(root / "project")
         for row in ROWS:
             if row.name in (options.rows or names):
-                time_row(row, str(options.ultari), env, options.rounds)
+                time_row(row, env, options)
         os.chdir("/")
     return 0
 
