@@ -50,6 +50,33 @@ void quote_word(const char *word, struct buffer *out)
 	quote_single(word, out);
 }
 
+const char *unquote_word(const char *text, struct buffer *out)
+{
+	bool has_escapes = *text == '$';
+	text += has_escapes;
+	if (*text++ != '\'')
+		return NULL;
+	for (; *text; text++) {
+		char byte = *text;
+		if (!has_escapes && strncmp(text, "'\\''", 4) == 0) {
+			text += 3;
+		} else if (byte == '\'') {
+			return text + 1;
+		} else if (has_escapes && byte == '\\') {
+			size_t digits = strspn(text + 1, "01234567");
+			if (digits < 3)
+				return text[1 + digits] ? NULL : text + 1 + digits;
+			byte = (char)((text[1] - '0') << 6 | (text[2] - '0') << 3 |
+				      (text[3] - '0'));
+			text += 3;
+		}
+		if (!byte)
+			return NULL;
+		buffer_add_bytes(out, &byte, 1);
+	}
+	return text;
+}
+
 void quote_command(char *const *argv, struct buffer *out)
 {
 	for (char *const *word = argv; *word; word++) {

@@ -5,6 +5,9 @@
 
 void quote_word(const char *word, struct buffer *out);
 
+/* Undoes quote_word() for a word in quotes, which may be cut short. Returns its end, or NULL. */
+const char *unquote_word(const char *text, struct buffer *out);
+
 /* For any shell, but not for a terminal: control characters stay as they are. */
 void quote_single(const char *word, struct buffer *out);
 

@@ -16,6 +16,8 @@ enum {
 	SHORTEST_APART = 6,       /* of a value that is a word of its own, after --token */
 	LONGEST_PLAIN_USER = 19,  /* in a URL; a longer one is a token */
 	SHORTEST_KEY_LINE = 16,
+	MOST_LOOKUPS = 64, /* of a variable's uses; each reads the whole text */
+	MOST_SHELLS = 4,   /* inside each other */
 };
 
 #define PRIVATE_KEY "PRIVATE KEY-----"
@@ -88,6 +90,10 @@ struct scan {
 	struct buffer out;
 	/* The quoting at `read`, as the outermost shell sees it. */
 	const char *read, *opening;
+	bool unsure; /* something before `read` has quoting rules of its own */
+	/* Where a command's next assignment could stand, and how many have been looked into. */
+	const char *leading;
+	unsigned lookups;
 	/* Of the word last looked at, so that many names in one word cost one look. */
 	const char *word_end, *last_climb;
 	enum { UNJUDGED, HAS_EVALUATOR, HAS_NONE } evaluators;
@@ -110,11 +116,46 @@ static const char *finish(struct scan *scan, struct arena *arena)
 	return masked;
 }
 
+static bool starts_with(const char *text, const char *start)
+{
+	return strncmp(text, start, strlen(start)) == 0;
+}
+
+/* Whether the word at `word` leaves room for an assignment after it. */
+static bool is_prefix_word(const char *word)
+{
+	const char *end = word + (*word == '\'');
+	while (is_alphanumeric(*end) || *end == '_')
+		end++;
+	return *end == '=' || word_is_among(word, strcspn(word, " "), "|env|export|then|do|else");
+}
+
+/* Takes in the character at `read`, which is not in quotes. */
+static void read_bare(struct scan *scan)
+{
+	const char *at = scan->read;
+	bool starts_word = at == scan->text || strchr(" \t\n;&|(", at[-1]);
+	scan->unsure |= *at == '`' || starts_with(at, "<<") || starts_with(at, "$'");
+	if (*at == '#' && starts_word) {
+		scan->read += strcspn(at, "\n'\"`\\<") - 1;
+		scan->unsure |= scan->read[1] && scan->read[1] != '\n';
+	} else if (strchr("\n;&|(", *at)) {
+		scan->leading = at + 1;
+	} else if (*at == ' ' && scan->leading) {
+		scan->leading =
+			scan->leading == at || is_prefix_word(scan->leading) ? at + 1 : NULL;
+	}
+}
+
 /* The quote that is open at `place`, or NULL. Places come in rising order. */
 static const char *quote_open_at(struct scan *scan, const char *place)
 {
 	for (; scan->read < place; scan->read++) {
 		char c = *scan->read;
+		if (!scan->opening)
+			read_bare(scan);
+		else if (*scan->opening == '"')
+			scan->unsure |= c == '`' || starts_with(scan->read, "$(");
 		if (c == '\\' && !(scan->opening && *scan->opening == '\''))
 			scan->read++;
 		else if (scan->opening ? c == *scan->opening : c == '\'' || c == '"')
@@ -144,6 +185,21 @@ static bool may_evaluate(struct scan *scan)
 	return scan->evaluators == HAS_EVALUATOR;
 }
 
+/* An assignment before a command is read by no other shell, unless the variable is used. */
+static bool is_only_assigned(struct scan *scan, struct span name, const char *quote)
+{
+	const char *word = quote < name.start ? quote : name.start;
+	if (word != scan->leading || *name.end != '=' || scan->lookups++ >= MOST_LOOKUPS)
+		return false;
+	AUTO_ARENA struct arena arena = { 0 };
+	size_t length = (size_t)(name.end - name.start);
+	const char *wanted = arena_strndup(&arena, name.start, length);
+	for (const char *at = scan->text; (at = strstr(at, wanted)); at += length)
+		if (at[length] != '=')
+			return false;
+	return true;
+}
+
 /*
  * Where a value in quotes ends, or NULL if it must end as a bare one does. Only in quotes that
  * hold no script may it have spaces and a shell's signs.
@@ -151,7 +207,8 @@ static bool may_evaluate(struct scan *scan)
 static const char *quoted_end(struct scan *scan, struct span name, const char *start)
 {
 	const char *quote = quote_open_at(scan, start);
-	if (!quote || (quote != start - 1 && quote != name.start - 1) || may_evaluate(scan))
+	if (!quote || (quote != start - 1 && quote != name.start - 1) || scan->unsure ||
+	    (may_evaluate(scan) && !is_only_assigned(scan, name, quote)))
 		return NULL;
 	if (quote == start - 1 || *name.start == '-' || follows(scan, quote, "env ")) {
 		const char *end = start + strcspn(start, *quote == '"' ? "\"\n\\$`" : "'\n");
@@ -244,6 +301,11 @@ static struct span secret_after(struct scan *scan, struct span name)
 		return password_in(at + 3, true);
 	if (*at == ' ' && (span_is(name, "-u") || span_is(name, "--user"))) {
 		struct span password = password_in(at + 1 + strspn(at + 1, "'\""), false);
+		const char *quote = at + 1;
+		const char *end = password.start < password.end && strchr("'\"", *quote)
+					  ? quoted_end(scan, name, quote + 1)
+					  : NULL;
+		password.end = end && end > password.end ? end : password.end;
 		return may_stand_apart(password) ? password : none;
 	}
 
@@ -291,9 +353,12 @@ static const char *hide_key(struct scan *scan, const char *at)
 
 static const char *mask_by_place(const char *text, struct arena *arena)
 {
-	struct scan scan = {
-		.text = text, .copied = text, .read = text, .word_end = text, .last_climb = text
-	};
+	struct scan scan = { .text = text,
+			     .copied = text,
+			     .read = text,
+			     .word_end = text,
+			     .last_climb = text,
+			     .leading = text };
 	for (const char *at = text; *at;) {
 		struct span name = { at, at };
 		while (is_name_character(*name.end))
@@ -323,13 +388,47 @@ static const char *mask_value(const char *text, const char *secret, struct arena
 	return finish(&scan, arena);
 }
 
+/* Where SCRIPT begins in `SHELL -c SCRIPT`, or NULL. */
+static const char *script_of(const char *line)
+{
+	const char *end = line + strcspn(line, STOPS "=#"), *name = end;
+	while (name > line && name[-1] != '/')
+		name--;
+	if (!word_is_among(name, (size_t)(end - name), "sh|ash|bash|dash|zsh"))
+		return NULL;
+	static const char options[][8] = { " -c ", " -lc ", " -l -c ", " -c -l ", " -ec " };
+	const char *script = NULL;
+	for (size_t i = 0; i < COUNT_OF(options); i++)
+		if (starts_with(end, options[i]))
+			script = end + strlen(options[i]);
+	return script;
+}
+
+/* Agents send each command as a shell's script, which is judged as that shell would read it. */
+static const char *mask_line(const char *line, unsigned depth, struct arena *arena)
+{
+	AUTO_BUFFER struct buffer script = { 0 };
+	const char *start = depth < MOST_SHELLS ? script_of(line) : NULL;
+	const char *end = start ? unquote_word(start, &script) : NULL;
+	/* Later words are the script's arguments, which it could run. */
+	if (!end || *end)
+		return mask_by_place(line, arena);
+	const char *masked = mask_line(buffer_text(&script), depth + 1, arena);
+	if (masked == buffer_text(&script))
+		return line;
+	AUTO_BUFFER struct buffer out = { 0 };
+	buffer_add_bytes(&out, line, (size_t)(start - line));
+	quote_word(masked, &out);
+	return arena_strdup(arena, buffer_text(&out));
+}
+
 const char *mask_text(const char *text, const string_list *secrets, struct arena *arena)
 {
 	if (!text)
 		return NULL;
 	FOR_EACH(secret, secrets)
 		text = mask_value(text, *secret, arena);
-	return mask_by_place(text, arena);
+	return mask_line(text, 0, arena);
 }
 
 /* Judges `word` as it would stand on a line: in quotes, after `before`. */
