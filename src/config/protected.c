@@ -213,7 +213,13 @@ static int protect_root(struct survey *survey, const char *root, bool only_exist
 		if (!only_existing && text_is_among(name, ".codex|.ultari"))
 			protect_rules(survey, at.path);
 	}
-	return protect_repository(survey, root, false);
+	int r = protect_repository(survey, root, false);
+	if (only_existing && !survey->in_workspace)
+		FOR_EACH(rule, &survey->draft->paths.rules)
+			rule->lapses |= rule->kind == RULE_PROTECTED &&
+					path_is_below(rule->path, root) &&
+					strcmp(path_after(rule->path, root), rule->key) == 0;
+	return r;
 }
 
 static void add_once(struct arena *arena, string_list *list, const char *path)

@@ -37,6 +37,9 @@ static void lower(struct draft *draft, struct path_rule rule)
 		bind_below(&paths->rules, rule);
 
 	const struct path_rule *outer = paths_rule_for(paths, rule.path);
+	/* It now stands for this rule too. */
+	if (outer)
+		paths->rules.items[outer - paths->rules.items].lapses = false;
 	if (!is_binding(&rule) && outer && strcmp(outer->path, rule.path) == 0)
 		return;
 

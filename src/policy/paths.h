@@ -38,6 +38,7 @@ struct path_rule {
 	const char *key; /* as the user would write it: ":workspace_roots/.git", "~/.ssh" */
 	struct origin origin;
 	bool absent; /* known not to exist when the policy was made */
+	bool lapses; /* it is there only because its path exists */
 	/* In a nested sandbox, what the outer rule around this one passes on to it. */
 	bool in_tree_with_holes; /* so the broker does its writing too */
 	bool keeps_git_guard;    /* it names a .git that the user outside did not name */

@@ -51,6 +51,21 @@ def test_command_ends_when_the_host_replaces_a_hidden_file(box):
     assert result.returncode == 137 and "replaced from outside" in result.stderr
 
 
+def test_command_outlives_a_protected_name_in_a_temp_folder(box):
+    for name in (".cursor", ".mcp.json"):
+        box.write(f"temp/{name}")
+    box.config('sandbox_mode = "workspace-write"')
+    probe = inside(box, *BARE, env={"TMPDIR": "{root}/temp"})
+    probe.refused("write('../temp/.cursor')")
+    os.unlink(box.root / "temp/.cursor")
+    assert probe.do("os.listdir('../temp')") == [".mcp.json"]
+    probe.refused("write('../temp/.mcp.json')")
+    assert probe.finish().returncode == 0
+    probe = inside(box, *BARE, env={"TMPDIR": "{root}/temp"})
+    box.save("temp/.mcp.json")
+    assert probe.process.wait(60) == 137
+
+
 def test_globs_are_refused_unless_the_scan_is_accepted(box):
     box.profile({"**/*.env": "deny", "*/vault": "deny"})
     for path in ("a.env", "x/y/b.env", "x/vault/key", "x/plain"):

@@ -247,9 +247,13 @@ size_t mounts_count_standing(const struct plan *plan)
 	FOR_EACH(step, &plan->mounts) {
 		struct statx st;
 		/* A writable mount that falls takes nothing with it but the right to write. */
-		if (step->kind != MOUNT_WRITABLE &&
-		    statx(AT_FDCWD, step->path, AT_SYMLINK_NOFOLLOW, 0, &st) == 0)
+		if (step->kind == MOUNT_WRITABLE)
+			continue;
+		const struct path_rule *rule = paths_rule_at(&plan->paths, step->path);
+		if (statx(AT_FDCWD, step->path, AT_SYMLINK_NOFOLLOW, 0, &st) == 0)
 			count += (st.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
+		else /* A command that started now could create it too. */
+			count += errno == ENOENT && rule && rule->lapses;
 	}
 	return count;
 }
