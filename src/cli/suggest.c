@@ -227,6 +227,9 @@ static void print_profile(struct suggestion *suggestion)
 					    ? strtoul(suggestion->base + length, NULL, 10) + 1
 					    : 2);
 	printf("# What commands tried is not what they should have: keep only what you want.\n"
+	       "# Save this as the project's .ultari/config.toml, and accept it with `ultari "
+	       "trust`.\n"
+	       "# In your own config.toml it would hold in every project, trusted or not.\n"
 	       "default_permissions = \"%s\"\n\n[permissions.%s]\nextends = %s\n",
 	       name, name, quoted(suggestion->base, arena));
 	print_table(name, "filesystem", &suggestion->paths, arena);

@@ -48,13 +48,42 @@ void audit_denial(struct job *job, const struct ruling *ruling, bool optional)
 	add(job, "denial", fields);
 }
 
+static json_t *exit_fields(int status, int64_t ms)
+{
+	return json_pack("{si sI}", "status", status, "ms", (json_int_t)ms);
+}
+
 void audit_end(struct job *job, int status, const struct denials *denials)
 {
 	FOR_EACH(denial, &denials->list)
 		audit_denial(job, &denial->ruling, denial->quiet);
-	add(job, "exit",
-	    json_pack("{si sI}", "status", status, "ms",
-		      (json_int_t)(time_steady_ms() - job->started_ms)));
+	add(job, "exit", exit_fields(status, time_steady_ms() - job->started_ms));
+}
+
+struct inner_audit audit_for_inner_runs(struct job *job)
+{
+	return (struct inner_audit){ job->store.root, job->owner, log_secrets(&job->store), 0 };
+}
+
+void audit_inner_run(struct inner_audit *audit, const struct inner_run *run)
+{
+	if (!audit->root || audit->bytes > AUDIT_MAX_INNER_BYTES)
+		return;
+	AUTO_STORE struct store store = { .root = audit->root };
+	FOR_EACH(secret, &audit->secrets)
+		log_hide_secret(&store, *secret);
+	json_t *fields = run->command
+				 ? json_pack("{so so}", "command", json_from_text(run->command),
+					     "cwd", json_from_text(run->cwd))
+				 : exit_fields(run->status, run->ms);
+	audit->bytes += AUDIT_INNER_RECORD_BYTES + json_dumpb(fields, NULL, 0, JSON_ENSURE_ASCII);
+	json_object_set_new(fields, "outer", json_string(audit->owner.run));
+	if (audit->bytes > AUDIT_MAX_INNER_BYTES)
+		json_object_set_new(fields, "last", json_true());
+	struct owner owner = audit->owner;
+	owner.run = run->id;
+	struct error ignored; /* the outer command's own records meet the same fault, and say so */
+	(void)log_add(&store, &owner, run->command ? "run" : "exit", fields, &ignored);
 }
 
 void audit_refused_request(struct job *job, string_list grants, const char *obstacle)

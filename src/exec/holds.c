@@ -14,6 +14,12 @@ static void on_edge(void *context, const struct edge *edge)
 	denials_add_edge(holds->denials, holds->newest, edge);
 }
 
+static void on_inner_run(void *context, const struct inner_run *run)
+{
+	struct holds *holds = context;
+	audit_inner_run(&holds->inner, run);
+}
+
 /* In one folder, or anywhere in a workspace that is read-only. */
 static const char *burst_folder(const struct policy *policy, const struct edge *edge,
 				const char *grant, struct arena *arena)
@@ -198,9 +204,12 @@ void holds_attach(struct holds *holds, struct sandbox_request *request)
 {
 	struct job *job = holds->job;
 	holds->newest = request->policy;
+	request->command = holds->command;
 	request->context = holds;
 	request->on_edge = on_edge;
 	request->on_plea = on_plea;
+	holds->inner = audit_for_inner_runs(job);
+	request->on_inner_run = on_inner_run;
 	request->skips_hold = edge_is_optional;
 	if (!request->policy->sandboxed)
 		return;

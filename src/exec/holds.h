@@ -1,6 +1,7 @@
 /* The sandbox's callbacks for one command: what it refused, and what it holds for an answer. */
 #pragma once
 
+#include "exec/audit.h"
 #include "exec/denials.h"
 #include "exec/job.h"
 
@@ -23,6 +24,7 @@ struct holds {
 	const struct policy *_Atomic newest;
 	LIST_OF(struct asked_edge) asked;
 	size_t tries, pleas;
+	struct inner_audit inner;
 };
 
 /* Sets the callbacks of `request`. `holds` has its first three fields, and outlasts the run. */

@@ -66,10 +66,21 @@ struct plea {
 	const char *reason;
 };
 
+/* A command that an ultari inside runs in a sibling sandbox. It is told of as it starts and ends.
+ */
+struct inner_run {
+	const char *id;
+	const char *command,
+		*cwd; /* a shell line; both are cut if very long, and NULL at the end */
+	int status;
+	int64_t ms;
+};
+
 struct sandbox_request {
 	const struct policy *policy;
 	char *const *argv; /* argv[0] is looked up in the PATH of `envp`, inside the sandbox */
 	char *const *envp;
+	const char *command; /* what an outer sandbox is to log in place of `argv`, or NULL */
 	uint64_t timeout_ms; /* 0 for none */
 	/* Called from another thread, one call at a time, and never after sandbox_run() returns. */
 	void (*on_edge)(void *context, const struct edge *edge);
@@ -83,6 +94,8 @@ struct sandbox_request {
 	/* `reply` is what `ultari request` prints: escaped lines. It exits with 0 after a yes. */
 	struct widening (*on_plea)(void *context, const struct plea *plea, const struct hold *hold,
 				   struct buffer *reply);
+	/* One call at a time, beside all the others. May be NULL. */
+	void (*on_inner_run)(void *context, const struct inner_run *run);
 	/* From any thread: an edge that needs no answer, so it must not queue. May be NULL. */
 	bool (*skips_hold)(const struct edge *edge);
 	void *context;

@@ -57,6 +57,11 @@ void log_hide_secret(struct store *store, const char *value)
 	mask_add(value, &store->arena, &store_files(store)->secrets);
 }
 
+string_list log_secrets(struct store *store)
+{
+	return store_files(store)->secrets;
+}
+
 const char *log_mask(struct store *store, const char *text, struct arena *arena)
 {
 	return mask_text(text, &store_files(store)->secrets, arena);

@@ -11,7 +11,7 @@
  * Adds a record of `event` with the time, the format's version, the owner and `fields`, which it
  * releases. Secret values in any string are masked.
  *
- *   run      command, cwd, profile, approval, grants, escalated
+ *   run      command, cwd, profile, approval, grants, escalated; or command, cwd, outer
  *   exit     status, ms
  *   denial   op, target, rule, grant
  *   mode     profile, approval
@@ -26,6 +26,9 @@ void log_hide_secrets_of(struct store *store, char *const *environment);
 
 /* So is `value`, whatever it is called. */
 void log_hide_secret(struct store *store, const char *value);
+
+/* Those values so far, for another store. They last as long as this one. */
+string_list log_secrets(struct store *store);
 
 /* `text`, which may be NULL, masked as the log would have it. */
 const char *log_mask(struct store *store, const char *text, struct arena *arena);

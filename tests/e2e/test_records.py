@@ -209,6 +209,36 @@ def test_the_suggested_profile_allows_what_was_blocked(box):
 
 
 @pytest.mark.once
+def test_a_suggestion_saved_where_it_says_opens_no_other_project(box):
+    box.run("touch", "../outside/file")
+    text = box.ultari("log", "--suggest").stdout
+    assert "the project's .ultari/config.toml" in text
+    box.config("")
+    box.write("ws/.ultari/config.toml", text)
+    assert box.run("touch", "../outside/file").returncode == 1
+    assert box.ultari("trust", "--yes").returncode == 0
+    assert box.run("touch", "../outside/file").returncode == 0
+    box.mkdir("other")
+    for path in ("file", "../outside/file"):
+        assert box.run("touch", path, cwd="other").returncode == 1
+
+
+@pytest.mark.once
+def test_inner_commands_are_logged_at_any_depth(box):
+    inner = [box.binary, "run", "--"]
+    result = box.run(*inner, *inner, "sh", "-c", "exit 3", "dummy-value-1234", "x" * 40000,
+                     env={"API_TOKEN": "dummy-value-1234"})
+    assert result.returncode == 3, result.stderr
+    outer, middle, innermost, *exits = records(box)
+    assert innermost["command"].startswith("sh -c 'exit 3' [hidden] xxx") and innermost["cut"]
+    assert innermost["cwd"] == str(box.ws) and "outer" not in outer
+    assert middle["outer"] == innermost["outer"] == outer["run"]
+    assert [(end["run"], end["status"]) for end in exits] == [
+        (start["run"], 3) for start in (innermost, middle, outer)]
+    assert box.ultari("log").stdout.count("exit 3' [hidden]") == 3
+
+
+@pytest.mark.once
 def test_files_edited_by_hand_work_and_damage_is_named(box, state):
     sh_with(box, "project", "touch ../outside/file")
     [saved], log = (state / "projects").iterdir(), state / "log/current.jsonl"

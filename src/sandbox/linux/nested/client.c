@@ -131,6 +131,7 @@ static struct order make_order(const struct sandbox_request *request)
 		.policy = *request->policy,
 		.argv = (char **)request->argv,
 		.envp = (char **)request->envp,
+		.command = request->command,
 		.timeout_ms = request->timeout_ms,
 		.umask = umask(0),
 		.wants_terminal = request->argv && terminal_find().lent,

@@ -19,6 +19,16 @@ static struct {
 	const struct broker *broker;
 } lines = { .lock = PTHREAD_MUTEX_INITIALIZER, .ended = PTHREAD_COND_INITIALIZER };
 
+static void pass_run_on(const struct inner_run *run)
+{
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	const struct sandbox_request *request = lines.broker->request;
+	pthread_mutex_lock(&lock);
+	if (request->on_inner_run)
+		request->on_inner_run(request->context, run);
+	pthread_mutex_unlock(&lock);
+}
+
 static int receive_errand(int fd, struct arena *arena, struct errand *ret)
 {
 	struct packet packet;
@@ -31,6 +41,8 @@ static int receive_errand(int fd, struct arena *arena, struct errand *ret)
 		return -EBADMSG;
 	if (ret->kind == ERRAND_REPORT && lines.broker->plan->policy->watch != WATCH_NONE)
 		edge_report(lines.broker->request, &ret->edge);
+	if (ret->kind == ERRAND_RUN)
+		pass_run_on(&ret->run);
 	return 0;
 }
 
@@ -99,7 +111,7 @@ static int serve_one(int fd)
 	AUTO_ARENA struct arena arena = { 0 };
 	struct errand errand;
 	int r = receive_errand(fd, &arena, &errand);
-	if (r < 0 || errand.kind == ERRAND_REPORT)
+	if (r < 0 || errand.kind == ERRAND_REPORT || errand.kind == ERRAND_RUN)
 		return r;
 	r = answer(fd, &errand);
 	return r == -EPIPE ? 0 : r; /* denials may be in the mail still */
@@ -158,6 +170,11 @@ static int send_errand(int fd, struct errand errand)
 void hotline_report(void *context, const struct edge *edge)
 {
 	(void)send_errand(*(int *)context, (struct errand){ .kind = ERRAND_REPORT, .edge = *edge });
+}
+
+void hotline_tell_run(void *context, const struct inner_run *run)
+{
+	(void)send_errand(*(int *)context, (struct errand){ .kind = ERRAND_RUN, .run = *run });
 }
 
 /* A yes comes with the outer sandbox's newest policy, which bounds what the grants open here. */

@@ -274,6 +274,7 @@ bool wire_order(struct wire *wire, struct order *order)
 	wire_policy(wire, &order->policy);
 	wire_words(wire, &order->argv, true);
 	wire_words(wire, &order->envp, false);
+	wire_optional_text(wire, &order->command);
 	NUMBER(order->timeout_ms, INT64_MAX);
 	NUMBER(order->blocked, UINT64_MAX);
 	NUMBER(order->ignored, UINT64_MAX);
@@ -342,10 +343,23 @@ bool wire_plea(struct wire *wire, struct plea *plea)
 	return is_whole(wire) && wire->out.length <= PLEA_MAX_BYTES;
 }
 
+static void wire_inner_run(struct wire *wire, struct inner_run *run)
+{
+	wire_text(wire, &run->id);
+	if (wire_number(wire, run->command != NULL, true)) {
+		wire_text(wire, &run->command);
+		wire_text(wire, &run->cwd);
+	}
+	NUMBER(run->status, UINT8_MAX);
+	NUMBER(run->ms, INT64_MAX);
+}
+
 bool wire_errand(struct wire *wire, struct errand *errand)
 {
-	NUMBER(errand->kind, ERRAND_PLEA);
-	if (errand->kind == ERRAND_PLEA)
+	NUMBER(errand->kind, ERRAND_RUN);
+	if (errand->kind == ERRAND_RUN)
+		wire_inner_run(wire, &errand->run);
+	else if (errand->kind == ERRAND_PLEA)
 		wire_wishes(wire, &errand->plea);
 	else
 		wire_edge(wire, &errand->edge);

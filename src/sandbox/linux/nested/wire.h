@@ -49,6 +49,7 @@ struct order {
 	struct policy policy;
 	char **argv; /* NULL to build the sandbox and run nothing */
 	char **envp;
+	const char *command; /* for the log, or NULL */
 	uint64_t timeout_ms;
 	uint64_t blocked, ignored; /* bit N-1 for signal N */
 	mode_t umask;
@@ -73,10 +74,11 @@ struct reply {
 
 /* What a sibling brings to the supervisor that started it: see hotline.h. */
 struct errand {
-	enum { ERRAND_REPORT, ERRAND_EDGE, ERRAND_PLEA } kind;
+	enum { ERRAND_REPORT, ERRAND_EDGE, ERRAND_PLEA, ERRAND_RUN } kind;
 	struct edge edge;
 	struct plea plea;
 	string_list callers;
+	struct inner_run run;
 };
 
 /* Of a policy, these carry the boundary alone. They return whether all was well. */

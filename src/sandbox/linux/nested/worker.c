@@ -1,14 +1,18 @@
 /* Supervises the command, under what both its own policy and the outer one allow. */
 #include <signal.h>
+#include <string.h>
 #include <sys/stat.h>
 
+#include "base/status.h"
 #include "config/letter_case.h"
 #include "policy/intersect.h"
+#include "rules/quote.h"
 #include "sandbox/linux/identity.h"
 #include "sandbox/linux/kernel.h"
 #include "sandbox/linux/nested/hotline.h"
 #include "sandbox/linux/nested/sibling.h"
 #include "sandbox/linux/supervisor.h"
+#include "store/store.h"
 
 static const struct job *current;
 
@@ -77,6 +81,37 @@ static int plan_like_outer(const struct nest *nest, const struct policy *policy,
 	return r < 0 ? r : plan_make(policy, &host, ret, err);
 }
 
+static const char *cut(const char *text, size_t most, struct arena *arena)
+{
+	return arena_strndup(arena, text, strnlen(text, most));
+}
+
+/* So that the outermost ultari can log the command. It all has to fit one packet. */
+static int supervise_and_tell(struct plan *plan, const struct sandbox_request *request,
+			      struct sandbox_result *ret, struct error *err)
+{
+	if (!request->argv)
+		return supervise(plan, request, ret, err);
+	AUTO_ARENA struct arena arena = { 0 };
+	AUTO_BUFFER struct buffer line = { 0 };
+	if (current->order.command)
+		buffer_add(&line, current->order.command);
+	else
+		quote_command(request->argv, &line);
+	struct inner_run run = {
+		.id = store_new_id(&arena),
+		.command = cut(buffer_text(&line), LINK_PACKET_BYTES / 2, &arena),
+		.cwd = cut(current->order.policy.cwd, LINK_PACKET_BYTES / 4, &arena),
+	};
+	hotline_tell_run(request->context, &run);
+	int64_t start = time_steady_ms();
+	int r = supervise(plan, request, ret, err);
+	run = (struct inner_run){ run.id, .status = r == 0 ? ret->status : STATUS_FAILED,
+				  .ms = time_steady_ms() - start };
+	hotline_tell_run(request->context, &run);
+	return r;
+}
+
 static int run(struct job *job, struct sandbox_result *ret, struct error *err)
 {
 	/* Both outlive this call, as the broker's threads do. */
@@ -103,6 +138,7 @@ static int run(struct job *job, struct sandbox_result *ret, struct error *err)
 		.on_edge = send_edge,
 		.on_hold = job->nest.holds_calls ? hotline_hold : NULL,
 		.on_plea = hotline_plead,
+		.on_inner_run = hotline_tell_run,
 		.context = &job->hotline,
 	};
 	r = plan_like_outer(&job->nest, &policy, &plan, err);
@@ -110,7 +146,7 @@ static int run(struct job *job, struct sandbox_result *ret, struct error *err)
 	if (r == 0 && request.on_hold)
 		plan_hold_calls(&plan);
 	if (r == 0)
-		r = supervise(&plan, &request, ret, err);
+		r = supervise_and_tell(&plan, &request, ret, err);
 	if (r == SUPERVISE_REPLAN)
 		return error_fail(err, "cannot make one more sandbox like the outer one: %s",
 				  plan.host.no_broker ? plan.host.no_broker
