@@ -18,6 +18,8 @@ string_list shortfalls_of(const struct plan *plan, struct arena *arena)
 		  "host while a command runs" },
 		{ plan->stand_ins.count > 0,
 		  "such a path that the host moves and makes anew is open until the command ends" },
+		{ plan->stand_ins.count > 0,
+		  "a write reaches a file's other hard links, such as those in pnpm's cache" },
 		{ !broker && plan->policy->paths.globs.count > 0,
 		  "deny globs hide only what matches when a command starts" },
 		{ plan_has(plan, DUTY_UNIX_PAIRS),

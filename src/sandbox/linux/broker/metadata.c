@@ -8,6 +8,7 @@
 #include "base/path.h"
 #include "sandbox/linux/broker/git.h"
 #include "sandbox/linux/broker/handlers.h"
+#include "sandbox/linux/broker/hard_links.h"
 #include "sandbox/linux/broker/permit.h"
 #include "sandbox/linux/broker/waits.h"
 #include "sandbox/linux/kernel.h"
@@ -15,7 +16,7 @@
 /* Changes the file that `place` has pinned. Returns as the C library does. */
 typedef int change_fn(const struct call *call, const struct place *place, const void *data);
 
-static change_fn apply_mode;
+static change_fn apply_mode, apply_times;
 
 static unsigned how_for(int flags)
 {
@@ -39,6 +40,8 @@ static long change(const struct call *call, change_fn *apply, const void *data, 
 	AUTO_PLACE(place);
 	int r = place_resolve_args(call, 0, how_for(flags), &place);
 	r = r < 0 ? permit_unresolved(call, &place, PATH_WRITE, "write", r) : place_pin(&place);
+	if (r == 0 && apply != apply_times)
+		r = hard_links_part(call, &place);
 	if (r == 0 && apply == apply_mode)
 		RETURN_IF_GIT(git_chmod(call, &place, (mode_t)call->args[3]));
 	if (r == 0)

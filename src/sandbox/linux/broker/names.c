@@ -9,6 +9,7 @@
 #include "sandbox/linux/broker/git.h"
 #include "sandbox/linux/broker/git_guard.h"
 #include "sandbox/linux/broker/handlers.h"
+#include "sandbox/linux/broker/hard_links.h"
 #include "sandbox/linux/broker/permit.h"
 #include "sandbox/linux/holds/spares.h"
 #include "sandbox/linux/kernel.h"
@@ -146,6 +147,10 @@ long on_linkat(struct call *call)
 	if (permit(call, &from, PATH_WRITE, "link") < 0)
 		return permit_allows(call, &from, PATH_READ) ? -EXDEV : -EACCES;
 
+	r = hard_links_before_link(call, &from, &to);
+	if (r < 0)
+		return r;
+
 	/* pnpm and uv link from their cache into the workspace, which is another of our mounts. */
 	r = link_pinned(&from, &to);
 	if ((r == -EROFS || r == -EXDEV) && permit_through_host(call, &from) &&
@@ -155,7 +160,7 @@ long on_linkat(struct call *call)
 }
 
 /* On EXDEV, mv copies file by file, and each copy is judged. */
-static int permit_move(const struct call *call, const struct place *from, const struct place *to)
+static int permit_move(const struct call *call, struct place *from, const struct place *to)
 {
 	int r = permit(call, from, PATH_REPLACE, "rename");
 	if (r == 0)
@@ -165,7 +170,7 @@ static int permit_move(const struct call *call, const struct place *from, const 
 	    (!paths_move_keeps_rules(&call->policy->paths, from->path, to->path) ||
 	     git_enters_below(call, to)))
 		return -EXDEV;
-	return r;
+	return r < 0 ? r : hard_links_before_move(call, from, to);
 }
 
 static int rename_places(const struct place *from, const struct place *to, unsigned flags)

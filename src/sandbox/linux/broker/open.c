@@ -9,6 +9,7 @@
 #include "base/path.h"
 #include "sandbox/linux/broker/git.h"
 #include "sandbox/linux/broker/handlers.h"
+#include "sandbox/linux/broker/hard_links.h"
 #include "sandbox/linux/broker/owned.h"
 #include "sandbox/linux/broker/permit.h"
 #include "sandbox/linux/broker/procfs.h"
@@ -235,6 +236,8 @@ long on_openat(struct call *call)
 		return permit_unresolved(call, &place, writes ? PATH_WRITE : PATH_READ,
 					 writes ? "write" : "read", r);
 	r = check_shape(&place, flags);
+	if (r == 0 && writes && hard_links_exist(&place) && !is_given_stream(&place, flags))
+		r = hard_links_part(call, &place);
 	if (r < 0)
 		return r;
 

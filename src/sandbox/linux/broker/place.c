@@ -27,7 +27,7 @@ struct walk {
 void place_init(struct place *place)
 {
 	place->parent = place->file = -1;
-	place->exists = place->wants_folder = place->anonymous = false;
+	place->exists = place->wants_folder = place->unlinked = place->anonymous = false;
 	place->name[0] = place->path[0] = '\0';
 }
 
@@ -197,8 +197,10 @@ static void strip_deleted(const struct call *call, struct place *place)
 	if (length < sizeof(suffix) || strcmp(place->path + length - strlen(suffix), suffix) != 0)
 		return;
 	struct stat st;
-	if (fstatat(call->broker->root, place->path + 1, &st, AT_SYMLINK_NOFOLLOW) < 0 ||
-	    !inode_is_same(&st, &place->st))
+	place->unlinked =
+		fstatat(call->broker->root, place->path + 1, &st, AT_SYMLINK_NOFOLLOW) < 0 ||
+		!inode_is_same(&st, &place->st);
+	if (place->unlinked)
 		place->path[length - strlen(suffix)] = '\0';
 }
 

@@ -16,6 +16,7 @@ struct place {
 	bool exists;
 	struct stat st;    /* if it exists; a link that was not followed is described itself */
 	bool wants_folder; /* the path ended in a slash */
+	bool unlinked;     /* `file` no longer has the name in `path` */
 	bool anonymous;    /* a pipe, socket or memfd: no path, and so no rule */
 	char path[PLACE_PATH_MAX]; /* after EACCES, the path that could not be entered */
 };
