@@ -126,7 +126,10 @@ struct sandbox_result {
 int sandbox_run(const struct sandbox_request *request, struct sandbox_result *ret,
 		struct error *err);
 
-/* A hint, before the policy is loaded, that a sandbox_run() with no meeting place is to come. */
+/*
+ * A hint, before the policy is loaded, that a sandbox_run() with no meeting place is to come. The
+ * process must then end through exit(), which clears away the last of it.
+ */
 void sandbox_expect_run(void);
 
 /*

@@ -1,10 +1,19 @@
 #include "sandbox/linux/discard.h"
 
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 
 #include "base/cleanup.h"
+
+static struct {
+	bool expected;
+	pid_t keeper;
+	int fds[DISCARD_MAX_FDS];
+	size_t count;
+} last;
 
 /*
  * They are mailed to a socket together with that socket itself. Once it is closed no one can
@@ -39,4 +48,27 @@ void discard_files(const int *fds, size_t count)
 	AUTO_CLOSE int dead_end = open("/dev/null", O_PATH | O_CLOEXEC);
 	for (size_t i = 1; i < used; i++)
 		(void)dup3(dead_end, mail[i], O_CLOEXEC);
+}
+
+static void discard_last(void)
+{
+	if (last.keeper)
+		(void)waitpid(last.keeper, NULL, 0);
+	if (last.count)
+		discard_files(last.fds, last.count);
+}
+
+void discard_expect_exit(void)
+{
+	last.expected = atexit(discard_last) == 0;
+}
+
+bool discard_at_exit(pid_t keeper, const int *fds, size_t count)
+{
+	if (!last.expected)
+		return false;
+	last.keeper = keeper;
+	last.count = count;
+	memcpy(last.fds, fds, count * sizeof(*fds));
+	return true;
 }

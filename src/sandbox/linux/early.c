@@ -1,10 +1,8 @@
 #include "sandbox/linux/early.h"
 
-#include <linux/sockios.h>
 #include <sched.h>
 #include <stdalign.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -13,9 +11,6 @@
 #include "sandbox/linux/kernel.h"
 #include "sandbox/linux/launch.h"
 #include "sandbox/linux/supervisor.h"
-#include "sandbox/linux/thread.h"
-
-enum { NETWORK_STACK_BYTES = 128 << 10 };
 
 /* Memory that the keeper shares with us, at the same address. */
 struct parcel {
@@ -32,23 +27,10 @@ static struct {
 	int channel;
 } early;
 
-/* In a thread, since the plan may yet ask for the host's network, and there is no way back. */
-static void *make_network(void *result)
-{
-	AUTO_CLOSE int inside = keeper_make_network();
-	*(int *)result = inside < 0 ? inside : or_errno(ioctl(inside, SIOCGSKNS));
-	return NULL;
-}
-
 static _Noreturn void early_main(const struct parcel *parcel, int channel)
 {
 	int ipc = or_errno(unshare(CLONE_NEWIPC));
-	int network = -EAGAIN;
-	pthread_t thread;
-	if (thread_start(make_network, &network, NETWORK_STACK_BYTES, &thread) == 0)
-		pthread_join(thread, NULL);
-	/* Starting a thread rewrites our signal mask, and says nothing if that goes wrong. */
-	int held = supervisor_hold_signals(&(struct launch){ 0 });
+	int network = keeper_make_network();
 
 	struct message message;
 	if (channel_receive(channel, &message, NULL) < 0 || message.kind != MESSAGE_PLAN)
@@ -56,14 +38,11 @@ static _Noreturn void early_main(const struct parcel *parcel, int channel)
 	struct launch launch = parcel->launch;
 	launch.channel = channel;
 	launch.ruleset = message.fd_count ? message.fds[0] : -1;
-	launch_must(&launch, STAGE_OTHER, held, "block signals");
 	launch_must(&launch, STAGE_NAMESPACES, ipc, "make an IPC namespace");
 	launch_must(&launch, STAGE_NAMESPACES, or_errno(unshare(CLONE_NEWNS)),
 		    "make a mount namespace");
-	/* Otherwise the keeper tries by itself, and says what is wrong. */
-	launch.has_network = network >= 0 && !plan_has(launch.plan, DUTY_SHARED_NETWORK) &&
-			     setns(network, CLONE_NEWNET) == 0;
-	fd_close(&network);
+	launch_must(&launch, STAGE_NAMESPACES, network, "make a network namespace");
+	launch.has_network = true;
 	keeper_main(&launch);
 }
 
@@ -74,11 +53,16 @@ static void forget(void)
 	fd_close(&early.channel);
 }
 
+/* At the end of its input, it exits. */
+static void dismiss(void)
+{
+	if (early.parcel)
+		forget();
+}
+
 static void discard(void)
 {
-	if (!early.parcel)
-		return;
-	forget();
+	dismiss();
 	if (early.keeper > 0)
 		(void)waitpid(early.keeper, NULL, 0);
 }
@@ -114,7 +98,7 @@ void early_start(void)
 	early.channel = fd_take(&ours);
 	early.keeper = fork_keeper(theirs);
 	if (early.keeper < 0 || launch_move_to_another_core(early.keeper) < 0)
-		discard();
+		dismiss();
 }
 
 static void *pack(struct parcel *parcel, const void *bytes, size_t size)
@@ -170,7 +154,7 @@ static bool can_serve(const struct launch *launch)
 {
 	const struct plan *plan = launch->plan;
 	return plan->namespaces && plan_has(plan, DUTY_BROKER) && !plan->meeting_place &&
-	       launch->argv && launch->terminal.fd < 0;
+	       !plan_has(plan, DUTY_SHARED_NETWORK) && launch->argv && launch->terminal.fd < 0;
 }
 
 bool early_take(const struct launch *launch, pid_t *ret_keeper, int *ret_channel)
@@ -180,10 +164,11 @@ bool early_take(const struct launch *launch, pid_t *ret_keeper, int *ret_channel
 				   .fd_count = launch->ruleset >= 0 };
 	if (!early.parcel || !can_serve(launch) || !pack_launch(early.parcel, launch) ||
 	    channel_send(early.channel, &message, NULL) < 0) {
-		discard();
+		dismiss();
 		return false;
 	}
 	*ret_keeper = early.keeper;
+	early.keeper = 0;
 	*ret_channel = fd_take(&early.channel);
 	forget();
 	return true;

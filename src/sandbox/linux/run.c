@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/status.h"
+#include "sandbox/linux/discard.h"
 #include "sandbox/linux/early.h"
 #include "sandbox/linux/kernel.h"
 #include "sandbox/linux/nested/client.h"
@@ -72,8 +73,10 @@ int sandbox_run(const struct sandbox_request *request, struct sandbox_result *re
 
 void sandbox_expect_run(void)
 {
-	if (!nested_is_inside())
-		early_start();
+	if (nested_is_inside())
+		return;
+	discard_expect_exit();
+	early_start();
 }
 
 waitable sandbox_build_ahead(const struct sandbox_request *request)

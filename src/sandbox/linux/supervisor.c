@@ -308,22 +308,47 @@ static void hold_mounts(struct supervisor *supervisor)
 	supervisor->mounts = open(path, O_RDONLY | O_CLOEXEC);
 }
 
-static void release_mounts(struct supervisor *supervisor)
+/* Returns how many of the files in `ret` hold the keeper's mounts. */
+static size_t list_mounts(const struct supervisor *supervisor, int ret[DISCARD_MAX_FDS])
 {
 	const struct broker *broker = supervisor->broker;
-	int fds[] = { supervisor->mounts, broker->root, broker->proc };
+	size_t count = 0;
 	if (supervisor->mounts >= 0)
-		discard_files(fds, broker->keeper && !supervisor->outcome ? COUNT_OF(fds) : 1);
+		ret[count++] = supervisor->mounts;
+	if (count && broker->keeper && !supervisor->outcome) {
+		ret[count++] = broker->root;
+		ret[count++] = broker->proc;
+	}
+	return count;
+}
+
+static void release_mounts(struct supervisor *supervisor)
+{
+	int fds[DISCARD_MAX_FDS];
+	size_t count = list_mounts(supervisor, fds);
+	if (count)
+		discard_files(fds, count);
 	fd_close(&supervisor->mounts);
+}
+
+/* One that is alone, and holds nothing that we are about to give back, is waited for later. */
+static void end_keeper(struct supervisor *supervisor)
+{
+	const struct launch *launch = &supervisor->launch;
+	bool can_wait = supervisor->exited && !supervisor->result.ended_background_jobs &&
+			!supervisor->outcome && !launch->stand_ins.count && launch->terminal.fd < 0;
+	int fds[DISCARD_MAX_FDS];
+	if (can_wait && supervisor->warm)
+		warm_reap_later(supervisor->keeper);
+	else if (can_wait && discard_at_exit(supervisor->keeper, fds, list_mounts(supervisor, fds)))
+		supervisor->mounts = -1;
+	else
+		reap(supervisor, 0);
 }
 
 static void finish(struct supervisor *supervisor)
 {
-	bool is_empty = supervisor->exited && !supervisor->result.ended_background_jobs;
-	if (supervisor->warm && is_empty && !supervisor->outcome)
-		warm_reap_later(supervisor->keeper);
-	else
-		reap(supervisor, 0);
+	end_keeper(supervisor);
 	if (supervisor->broker->keeper)
 		broker_stop(supervisor->broker);
 	door_close();
