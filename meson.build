@@ -130,6 +130,17 @@ if get_option('tests') and get_option('b_sanitize') != 'none'
   instruments = files('tests/instruments/sanitizer_reports.c')
 endif
 
+# Both save page faults at each start. A C library that knows DT_RELR can apply such relocations.
+layout = []
+if not windows
+  compiler = meson.get_compiler('cpp')
+  layout += '-Wl,-T,' + meson.project_source_root() / 'src/start.ld'
+  if compiler.has_header_symbol('elf.h', 'DT_RELR')
+    layout += '-Wl,-z,pack-relative-relocs'
+  endif
+  layout = compiler.get_supported_link_arguments(layout)
+endif
+
 ultari = executable(
   'ultari',
   'src/cli/main.c',
@@ -137,7 +148,8 @@ ultari = executable(
   manifest,
   c_args: strict_args,
   dependencies: core_dependency,
-  link_args: ['-Wl,--gc-sections'] + program_link_args,
+  link_args: ['-Wl,--gc-sections'] + program_link_args + layout,
+  link_depends: 'src/start.ld',
   install: true,
 )
 
