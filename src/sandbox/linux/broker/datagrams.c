@@ -46,7 +46,8 @@ static int read_data(const struct call *call, const struct iovec *parts, size_t 
 {
 	int r = 0;
 	ret->size = 0;
-	for (const struct iovec *part = parts; r == 0 && part < parts + count; part++) {
+	for (size_t i = 0; r == 0 && i < count; i++) {
+		const struct iovec *part = &parts[i];
 		if (part->iov_len > sizeof(ret->data) - ret->size)
 			return -EMSGSIZE;
 		r = call_read(call, (uintptr_t)part->iov_base, ret->data + ret->size,
@@ -74,7 +75,7 @@ static int read_packet(const struct call *call, const struct msghdr *packet, str
 	if (r == 0)
 		r = call_read(call, (uintptr_t)packet->msg_iov, parts,
 			      packet->msg_iovlen * sizeof(*parts));
-	return r < 0 ? r : read_data(call, parts, packet->msg_iovlen, ret);
+	return r == 0 ? read_data(call, parts, packet->msg_iovlen, ret) : r;
 }
 
 static int send_once(void *argument)
