@@ -90,7 +90,6 @@ subdir('src/cli')
 not_on_windows = [
   'src/agents/',
   'src/cli/agent',
-  'src/cli/exec_server',
   'src/cli/hook',
   'src/cli/install',
   'src/cli/mcp',
@@ -98,7 +97,7 @@ not_on_windows = [
   'src/server/',
 ]
 # `status --session` reads a thread's settings with these.
-also_on_windows = ['choices.c', 'fields.c', 'lines.c', 'settings.c']
+also_on_windows = ['choices.c', 'fields.c',  'settings.c']
 own_sources = []
 foreach source : sources
   name = '@0@'.format(source)

@@ -133,7 +133,7 @@ const char *site_temp_folder(const struct site *site)
 	static const char *const variables[] = { "TMPDIR", "TMP", "TEMP" };
 	for (size_t i = 0; i < COUNT_OF(variables); i++) {
 		const char *folder = environment_get(site->environment, variables[i]);
-		if (folder && *folder)
+		if (folder)
 			return folder;
 	}
 	return "/tmp";

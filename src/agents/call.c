@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/native_path.h"
+#include "base/text.h"
 #include "base/words.h"
 
 const char *whole_text(const json_t *value)
@@ -19,9 +20,8 @@ const char *text_member(const json_t *object, const char *key)
 static void find_server(struct tool_use *call, struct arena *arena)
 {
 	const json_t *context = json_object_get(call->message, "mcp_context");
-	const char *server = strncmp(call->name, "mcp__", strlen("mcp__")) == 0
-				     ? call->name + strlen("mcp__")
-				     : "";
+	const char *server =
+		text_starts_with(call->name, "mcp__") ? call->name + strlen("mcp__") : "";
 	const char *end = strstr(server, "__");
 	if (text_member(context, "server_name") && text_member(context, "tool_name")) {
 		call->server = text_member(context, "server_name");

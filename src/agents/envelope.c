@@ -5,6 +5,7 @@
 
 #include "base/environment.h"
 #include "base/path.h"
+#include "base/text.h"
 
 static const char cwd_step[] = " && pwd -P >| ";
 static const char quoted_quote[] = "'\"'\"'";
@@ -78,9 +79,8 @@ static bool is_from_a_subfolders_skill(const char *project, char *const *environ
 bool envelope_is_absent(const char *script, char *const *environment)
 {
 	const char *role = environment_get(environment, "AI_AGENT");
-	const char *end = role ? role + strlen(role) : NULL;
 	const char *project = environment_get(environment, "CLAUDE_PROJECT_DIR");
 	return project && !strstr(script, "pwd -P >|") &&
-	       !(role && take_back(role, &end, "_agent")) &&
+	       !(role && text_ends_with(role, "_agent")) &&
 	       !is_from_a_subfolders_skill(project, environment);
 }

@@ -9,6 +9,7 @@
 #include "base/cleanup.h"
 #include "base/environment.h"
 #include "base/path.h"
+#include "base/private_file.h"
 #include "base/realpath.h"
 #include "config/value.h"
 
@@ -32,7 +33,7 @@ static void let_write(struct building *work, const char *path)
 
 static int open_folder(struct building *work, const char *path)
 {
-	int r = system_make_folder(path);
+	int r = private_folder_make(path);
 	let_write(work, path);
 	return r < 0 ? error_set(work->err, r, "cannot make %s", path) : 0;
 }
@@ -143,7 +144,7 @@ static int prepare_opencode(struct building *work)
 	const char *caches = site_place(site, "XDG_CACHE_HOME", ".cache");
 	set(work, "XDG_CACHE_HOME", caches);
 	protect(work, caches, "opencode/bin|opencode/packages|opencode/node_modules");
-	(void)system_make_folder(path_join(work->arena, caches, "opencode/bin"));
+	(void)private_folder_make(path_join(work->arena, caches, "opencode/bin"));
 	if (r < 0 || is_installed(site))
 		return r;
 	if (environment_get(site->environment, "OPENCODE_CONFIG_CONTENT"))
@@ -182,7 +183,7 @@ static int prepare_agent(struct building *work)
 		/* Nothing but settings lies there, so it stays read-only. */
 		LIST_PUSH(work->arena, &work->fence->grants,
 			  arena_printf(work->arena, "read:%s", site->folder));
-		int r = system_make_folder(site->folder);
+		int r = private_folder_make(site->folder);
 		return r < 0 ? error_set(work->err, r, "cannot make %s", site->folder)
 			     : prepare_opencode(work);
 	}

@@ -22,6 +22,10 @@ int hook_open_job(const struct site *site, struct job_request request, struct jo
 int hook_answer(const struct site *site, struct job_request request, const char *options,
 		struct tool_use *call, json_t **ret, struct error *err);
 
+/* Its part for the call of a tool. */
+int hook_hear(const struct site *site, struct tool_use *call, struct job *job, json_t **ret,
+	      struct error *err);
+
 /* Runs `words` as a shell would, but in the sandbox. Returns the status. */
 int hook_run_shell(const struct site *site, struct job_request request, char *const *words,
 		   struct error *err);

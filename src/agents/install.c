@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/host.h"
+#include "base/json.h"
 #include "base/path.h"
 #include "base/realpath.h"
 #include "base/text.h"
@@ -83,14 +84,9 @@ static int open_files(const struct site *site, struct files *files, struct error
 
 	/* Without a record, the route can still be told from the rest. */
 	json_auto_t *kept = files->record.before ? json_loads(files->record.before, 0, NULL) : NULL;
-	if (json_integer_value(json_object_get(kept, "version")) == RECORD_VERSION)
+	if (member_count(kept, "version") == RECORD_VERSION)
 		files->kept = TAKE(kept);
 	return r;
-}
-
-static const char *kept_text(const struct files *files, const char *key)
-{
-	return json_string_value(json_object_get(files->kept, key));
 }
 
 /* The settings as they would be had the route never been there. NULL is no file. */
@@ -98,8 +94,8 @@ static int without_route(const struct site *site, const struct files *files, con
 			 struct error *err)
 {
 	const char *now = files->settings.before;
-	const char *original = kept_text(files, "before");
-	if (!now || texts_are_equal(now, kept_text(files, "after"))) {
+	const char *original = member_text(files->kept, "before");
+	if (!now || texts_are_equal(now, member_text(files->kept, "after"))) {
 		*ret = now && original ? arena_strdup(site->arena, original) : NULL;
 		return 0;
 	}
@@ -185,7 +181,7 @@ int installation_plan_removal(const struct site *site, struct installation *ret,
 	string_list records =
 		host_names_in(site->arena, path_parent(site->arena, files.record.path));
 	FOR_EACH(name, &records)
-		routes += strncmp(*name, site->agent->name, strlen(site->agent->name)) == 0;
+		routes += text_starts_with(*name, site->agent->name);
 	add_change(site, ret, files.settings);
 	FOR_EACH(file, &files.own) {
 		file->after = NULL;

@@ -5,9 +5,9 @@
 
 #include "base/cleanup.h"
 #include "base/memory.h"
+#include "base/utf8.h"
 
 static const char spaces[] = " \t\r\n";
-static const char byte_order_mark[] = "\xef\xbb\xbf";
 
 static size_t comment_length(const char *at)
 {
@@ -21,8 +21,7 @@ static size_t comment_length(const char *at)
 static char *without_comments(const char *text, struct arena *arena)
 {
 	char *plain = arena_strdup(arena, text);
-	if (strncmp(plain, byte_order_mark, strlen(byte_order_mark)) == 0)
-		memset(plain, ' ', strlen(byte_order_mark));
+	memset(plain, ' ', byte_order_mark_length(plain, strlen(plain)));
 	bool in_string = false;
 	for (char *at = plain; *at; at++) {
 		if (in_string && at[0] == '\\' && at[1]) {

@@ -4,6 +4,7 @@ sources += files(
   'envelope.c',
   'fence.c',
   'fence_models.c',
+  'hearing.c',
   'hook.c',
   'install.c',
   'install_show.c',

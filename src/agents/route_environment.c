@@ -4,11 +4,12 @@
 
 #include "agents/route.h"
 #include "base/cleanup.h"
+#include "base/text.h"
+#include "base/utf8.h"
 #include "config/value.h"
 
 static const char added_mark[] = " # added by ultari install";
 static const char replaced_mark[] = "# replaced by ultari install: ";
-static const char byte_order_mark[] = "\xef\xbb\xbf";
 
 static size_t line_length(const char *line)
 {
@@ -19,9 +20,8 @@ static size_t line_length(const char *line)
 /* Copies a byte-order mark, and returns what follows it. */
 static const char *copy_mark(const struct buffer *text, struct buffer *out)
 {
-	size_t length = strlen(byte_order_mark);
-	length = strncmp(buffer_text(text), byte_order_mark, length) == 0 ? length : 0;
-	buffer_add_bytes(out, byte_order_mark, length);
+	size_t length = byte_order_mark_length(text->data, text->length);
+	buffer_add_bytes(out, BYTE_ORDER_MARK, length);
 	return buffer_text(text) + length;
 }
 
@@ -73,7 +73,7 @@ int route_remove_environment(const char *name, struct buffer *text, struct error
 		/* What the user added to our table would else fall to the table before it. */
 		if (in_our_table && !strchr("#\r\n", first))
 			buffer_add(&out, "# ");
-		while (strncmp(line, replaced_mark, strlen(replaced_mark)) == 0)
+		while (text_starts_with(line, replaced_mark))
 			line += strlen(replaced_mark);
 		buffer_add_bytes(&out, line, line_length(line));
 	}

@@ -4,6 +4,7 @@
 #include "agents/jsonc.h"
 #include "agents/route.h"
 #include "base/cleanup.h"
+#include "base/json.h"
 
 static const char start_event[] = "SessionStart";
 
@@ -34,7 +35,7 @@ static json_t *make_group(const struct site *site, const char *line, const char 
 /* Wherever the program was when it was installed. */
 static bool is_our_hook(const json_t *hook)
 {
-	const char *line = json_string_value(json_object_get(hook, "command"));
+	const char *line = member_text(hook, "command");
 	return line && strstr(line, "' hook ") && strstr(line, "The ultari hook failed.");
 }
 
@@ -160,7 +161,7 @@ const char *route_obstacle(const struct site *site, const char *text)
 	json_auto_t *root = NULL;
 	if (jsonc_parse(text, "", &root, &ignored) < 0)
 		return NULL;
-	if (json_is_true(json_object_get(root, "disableAllHooks")))
+	if (member_flag(root, "disableAllHooks"))
 		return "disableAllHooks";
 	const json_t *switches = json_object_get(root, "hooksConfig");
 	if (json_is_false(json_object_get(switches, "enabled")))

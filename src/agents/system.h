@@ -15,7 +15,6 @@ int system_replace_file(const char *path, const char *text, bool executable);
 /* A file, or a folder that is empty. */
 int system_remove(const char *path);
 
-int system_make_folder(const char *path);
 int system_make_link(const char *path, const char *target);
 bool system_can_execute(const char *path);
 

@@ -9,18 +9,7 @@
 
 #include "base/cleanup.h"
 #include "base/path.h"
-
-int system_make_folder(const char *path)
-{
-	AUTO_ARENA struct arena arena = { 0 };
-	int r = or_errno(mkdir(path, S_IRWXU));
-	if (r == -ENOENT && path[1]) {
-		r = system_make_folder(path_parent(&arena, path));
-		if (r == 0)
-			r = or_errno(mkdir(path, S_IRWXU));
-	}
-	return r == -EEXIST ? 0 : r;
-}
+#include "base/private_file.h"
 
 static int take_over_identity(int fd, const char *path, bool executable)
 {
@@ -36,7 +25,7 @@ static int take_over_identity(int fd, const char *path, bool executable)
 int system_replace_file(const char *path, const char *text, bool executable)
 {
 	AUTO_ARENA struct arena arena = { 0 };
-	int r = system_make_folder(path_parent(&arena, path));
+	int r = private_folder_make(path_parent(&arena, path));
 	if (r < 0)
 		return r;
 	char *draft = arena_printf(&arena, "%s.XXXXXX", path);

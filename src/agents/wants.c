@@ -5,6 +5,7 @@
 #include "base/cleanup.h"
 #include "base/glob.h"
 #include "base/native_path.h"
+#include "base/text.h"
 #include "base/utf8.h"
 #include "base/words.h"
 
@@ -14,11 +15,6 @@ struct reading {
 	struct tool_use *call;
 	struct error *err;
 };
-
-static bool starts_with(const char *text, const char *start)
-{
-	return strncmp(text, start, strlen(start)) == 0;
-}
 
 /* The length of what JavaScript would trim at `text`, or 0. */
 static size_t space_at(const char *text)
@@ -163,7 +159,7 @@ static int add_patch(struct reading *reading, const char *text)
 			/* Codex trims this one too, and the others do not. */
 			if (strstr(path, "\xc2\x85"))
 				return error_fail(reading->err, "a path must not hold U+0085");
-			bool moves = starts_with(skip_spaces(text + length), "*** Move to");
+			bool moves = text_starts_with(skip_spaces(text + length), "*** Move to");
 			r = add_loose_path(reading, WANT_WRITE, path);
 			if (r == 0 && (removes || moves))
 				r = add_loose_path(reading, WANT_REPLACE, path);
@@ -179,7 +175,8 @@ int url_find_host(const char *url, struct arena *arena, struct want *ret, struct
 				   "0123456789.-_:[]";
 	size_t scheme = strcspn(url, ":");
 	bool secure = word_is_among(url, scheme, "https|wss");
-	if (!(secure || word_is_among(url, scheme, "http|ws")) || !starts_with(url + scheme, "://"))
+	if (!(secure || word_is_among(url, scheme, "http|ws")) ||
+	    !text_starts_with(url + scheme, "://"))
 		return error_fail(err, "a URL must start with http:// or https://");
 	const char *host = url + scheme + strlen("://");
 	int length = (int)strspn(host, name);
@@ -252,15 +249,15 @@ static int add_unknown_text(struct reading *reading, const char *key, const json
 	const char *text = skip_spaces(json_string_value(value));
 	bool named = key_matches(key, path_keys, reading->arena);
 	if (strncasecmp(text, "file:", strlen("file:")) == 0 && text[strlen("file:")] == '/') {
-		if (!starts_with(text, "file:///") || strpbrk(text, "%?#\\\t\r\n"))
+		if (!text_starts_with(text, "file:///") || strpbrk(text, "%?#\\\t\r\n"))
 			return error_fail(reading->err,
 					  "write a plain path in place of the file: URL");
 		text += strlen("file://");
 	} else if (key_matches(key, "*url|*urls", reading->arena) && strstr(text, "://")) {
 		return add_url(reading, text);
 	}
-	bool looks_so = (native_path_is_absolute(text) || starts_with(text, "~/") ||
-			 starts_with(text, "../")) &&
+	bool looks_so = (native_path_is_absolute(text) || text_starts_with(text, "~/") ||
+			 text_starts_with(text, "../")) &&
 			!strchr(text, '\n');
 	if (!*text || !(named || looks_so))
 		return 0;

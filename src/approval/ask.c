@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "approval/console.h"
 #include "approval/prompt.h"
 #include "approval/review.h"
 #include "base/cleanup.h"
@@ -17,7 +18,7 @@ static bool reviewer_decides(const struct asking *asking)
 
 bool asking_uses_terminal(const struct asking *asking)
 {
-	return asking->store->root && asking->audience.terminal && prompt_is_possible();
+	return asking->store->root && asking->audience.terminal && console_is_private();
 }
 
 static bool has_person(const struct asking *asking)

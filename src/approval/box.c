@@ -4,6 +4,7 @@
 
 #include "approval/columns.h"
 #include "base/cleanup.h"
+#include "base/text.h"
 #include "base/utf8.h"
 #include "rules/quote.h"
 
@@ -191,8 +192,7 @@ static void add_what(struct layout *layout, const struct question *question)
 
 static void add_who(struct layout *layout, const struct question *question)
 {
-	if (question->command &&
-	    (!question->target || strcmp(question->command, question->target) != 0))
+	if (!texts_are_equal(question->command, question->target))
 		add_field(layout, "Command", question->command);
 	add_field(layout, "Program", question->program);
 	add_field(layout, "Folder", question->cwd);

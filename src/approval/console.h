@@ -7,7 +7,10 @@
 /* Whether a standard stream is a terminal, and it is ours to read just now. */
 bool console_is_ours(void);
 
-/* Whether it is ours, or will be again, with no command of ours able to reach it. */
+/*
+ * Whether a person could be asked there: it is ours, and no command of ours can reach it. During a
+ * relay that holds in the background too, where a question waits.
+ */
 bool console_is_private(void);
 
 struct console;

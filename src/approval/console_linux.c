@@ -11,6 +11,7 @@
 #include <termios.h>
 
 #include "base/cleanup.h"
+#include "base/environment.h"
 #include "base/linux/pty_relay.h"
 #include "base/linux/terminal.h"
 #include "base/memory.h"
@@ -106,24 +107,18 @@ void console_close(struct console **console)
 	pthread_sigmask(SIG_SETMASK, &closing->mask, NULL);
 }
 
-static const char *variable(const char *name)
-{
-	const char *value = getenv(name);
-	return value && *value ? value : NULL;
-}
-
 struct console_traits console_traits(const struct console *console)
 {
 	struct winsize size = { 0 };
 	(void)ioctl(console->fd, TIOCGWINSZ, &size);
-	const char *kind = variable("TERM");
-	const char *locale = variable("LC_ALL") ?: variable("LC_CTYPE") ?: variable("LANG");
+	const char *kind = environment_get(environ, "TERM");
+	const char *locale = environment_get(environ, "LC_ALL") ?: environment_get(environ, "LC_CTYPE") ?: environment_get(environ, "LANG");
 	bool escapes = kind && strcmp(kind, "dumb") != 0;
 	return (struct console_traits){
 		.columns = size.ws_col ? size.ws_col : 80,
 		.rows = size.ws_row ? size.ws_row : 24,
 		.escapes = escapes,
-		.colour = escapes && !variable("NO_COLOR"),
+		.colour = escapes && !environment_get(environ, "NO_COLOR"),
 		.unicode = escapes && locale && strcasestr(locale, "utf"),
 	};
 }

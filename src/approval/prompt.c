@@ -27,11 +27,6 @@ struct prompt {
 	bool informed; /* all that a yes means has been on the screen */
 };
 
-bool prompt_is_possible(void)
-{
-	return console_is_private();
-}
-
 static int flush(struct prompt *prompt)
 {
 	int r = console_write(prompt->console, &prompt->out);

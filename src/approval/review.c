@@ -7,6 +7,8 @@
 #include "approval/review_text.h"
 #include "base/cleanup.h"
 #include "base/environment.h"
+#include "base/json.h"
+#include "base/utf8.h"
 #include "base/words.h"
 #include "store/log.h"
 
@@ -93,7 +95,7 @@ static int read_reply(const struct buffer *text, struct arena *arena, struct rev
 		      struct error *err)
 {
 	json_auto_t *reply = json_loadb(text->data, text->length, JSON_REJECT_DUPLICATES, NULL);
-	const char *failure = json_string_value(json_object_get(reply, "failure"));
+	const char *failure = member_text(reply, "failure");
 	if (failure)
 		return error_fail(err, "%s", failure);
 	int allow = 0;
@@ -153,12 +155,8 @@ static int ask_within_circuit(const struct asking *asking, const struct question
 
 static const char *shorten(const char *text, struct arena *arena)
 {
-	size_t length = REVIEW_MAX_RATIONALE;
-	if (strlen(text) <= length)
-		return text;
-	while (length && (text[length] & 0xc0) == 0x80)
-		length--;
-	return arena_printf(arena, "%.*s...", (int)length, text);
+	size_t length = utf8_fit(text, REVIEW_MAX_RATIONALE);
+	return text[length] ? arena_printf(arena, "%.*s...", (int)length, text) : text;
 }
 
 static int log_review(const struct asking *asking, const struct question *question,

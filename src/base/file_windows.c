@@ -7,16 +7,6 @@
 #include "base/path.h"
 #include "base/windows/win32.h"
 
-static bool is_us(PSID sid, struct arena *arena)
-{
-	AUTO_WIN32_CLOSE HANDLE token = NULL;
-	DWORD size = sizeof(TOKEN_USER) + SECURITY_MAX_SID_SIZE;
-	TOKEN_USER *user = arena_alloc(arena, size);
-	return OpenProcessToken(GetCurrentProcess(), TOKEN_QUERY, &token) &&
-	       GetTokenInformation(token, TokenUser, user, size, &size) &&
-	       EqualSid(user->User.Sid, sid);
-}
-
 /* Any account can make a file in ProgramData, where the administrator's settings are. */
 static bool is_planted(const char *path, HANDLE file)
 {
@@ -28,8 +18,10 @@ static bool is_planted(const char *path, HANDLE file)
 	if (GetSecurityInfo(file, SE_FILE_OBJECT, OWNER_SECURITY_INFORMATION, &owner, NULL, NULL,
 			    NULL, &security) != ERROR_SUCCESS)
 		return true;
-	bool trusted = owner && (IsWellKnownSid(owner, WinBuiltinAdministratorsSid) ||
-				 IsWellKnownSid(owner, WinLocalSystemSid) || is_us(owner, &arena));
+	PSID us = win32_own_sid(&arena);
+	bool trusted =
+		owner && (IsWellKnownSid(owner, WinBuiltinAdministratorsSid) ||
+			  IsWellKnownSid(owner, WinLocalSystemSid) || (us && EqualSid(owner, us)));
 	LocalFree(security);
 	return !trusted;
 }

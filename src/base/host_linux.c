@@ -16,6 +16,7 @@
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "base/text.h"
 
 int host_mounts(struct arena *arena, mount_list *ret, struct error *err)
 {
@@ -73,10 +74,8 @@ string_list host_own_program_places(struct arena *arena, const char *name)
 		return places;
 	char *folder = path_parent(arena, running);
 	LIST_PUSH(arena, &places, path_join(arena, folder, name));
-	size_t length = strlen(folder);
-	size_t bin = strlen("/" ULTARI_BIN);
-	if (length >= bin && strcmp(folder + length - bin, "/" ULTARI_BIN) == 0) {
-		folder[length - bin + 1] = '\0';
+	if (text_ends_with(folder, "/" ULTARI_BIN)) {
+		folder[strlen(folder) - strlen(ULTARI_BIN)] = '\0';
 		const char *libexec =
 			path_fold(arena, "/", path_join(arena, folder, ULTARI_LIBEXEC));
 		LIST_PUSH(arena, &places, path_join(arena, libexec, name));

@@ -8,21 +8,19 @@
 #include "base/cleanup.h"
 #include "base/path.h"
 
-static int make_folder(struct arena *arena, const char *path)
+int private_folder_make(const char *path)
 {
+	AUTO_ARENA struct arena arena = { 0 };
 	int r = or_errno(mkdir(path, S_IRWXU));
-	if (r == -ENOENT && path[1]) {
-		r = make_folder(arena, path_parent(arena, path));
-		if (r == 0)
-			r = or_errno(mkdir(path, S_IRWXU));
-	}
+	if (r == -ENOENT && path[1] && (r = private_folder_make(path_parent(&arena, path))) == 0)
+		r = or_errno(mkdir(path, S_IRWXU));
 	return r == -EEXIST ? 0 : r;
 }
 
 int private_file_replace(const char *path, const char *text)
 {
 	AUTO_ARENA struct arena arena = { 0 };
-	int r = make_folder(&arena, path_parent(&arena, path));
+	int r = private_folder_make(path_parent(&arena, path));
 	if (r < 0)
 		return r;
 

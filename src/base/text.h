@@ -12,6 +12,11 @@ static inline bool texts_are_equal(const char *a, const char *b)
 	return a && b ? strcmp(a, b) == 0 : a == b;
 }
 
+static inline bool text_starts_with(const char *text, const char *start)
+{
+	return strncmp(text, start, strlen(start)) == 0;
+}
+
 static inline bool text_ends_with(const char *text, const char *ending)
 {
 	size_t length = strlen(text);

@@ -3,6 +3,25 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+/* Of the mark that the `length` bytes at `text` start with, or 0. */
+static inline size_t byte_order_mark_length(const char *text, size_t length)
+{
+	size_t mark = strlen(BYTE_ORDER_MARK);
+	return length >= mark && memcmp(text, BYTE_ORDER_MARK, mark) == 0 ? mark : 0;
+}
+
+/* The length of as much of `text` as fits in `limit` bytes without a part of a character. */
+static inline size_t utf8_fit(const char *text, size_t limit)
+{
+	size_t length = strnlen(text, limit);
+	while (length && (text[length] & 0xc0) == 0x80)
+		length--;
+	return length;
+}
 
 /* Returns the length of the character at `text`, or 0 if it is malformed. Stops at a NUL. */
 static inline size_t utf8_decode(const char *text, uint32_t *ret)

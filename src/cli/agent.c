@@ -68,14 +68,7 @@ static int run(const struct site *site, const struct options *typed, struct fenc
 					.argv = (char *const *)fence->argv.items,
 					.variables = fence->variables,
 					.start_approved = true };
-	AUTO_EXEC_RESULT struct exec_result result = { 0 };
-	r = exec_run(&request, &result, err);
-	if (r < 0)
-		return r;
-	AUTO_BUFFER struct buffer lines = { 0 };
-	exec_describe(&request, &result, &lines);
-	fputs(buffer_text(&lines), stderr);
-	return result.run.status;
+	return exec_run_and_describe(&request, err);
 }
 
 static int start(const struct options *typed, struct error *err)

@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "approval/console.h"
 #include "approval/prompt.h"
 #include "base/text.h"
 #include "base/words.h"
@@ -144,13 +145,13 @@ static int prompt_next(struct store *store, const open_question_list *all, waita
 static void print_new(const open_question_list *all, bool json, json_t **printed,
 		      struct arena *arena)
 {
-	AUTO_RECORD json_t *before = *printed;
+	json_auto_t *before = *printed;
 	*printed = json_object();
 	FOR_EACH(open, all) {
 		json_object_set_new(*printed, open->question.id, json_true());
 		if (json_object_get(before, open->question.id))
 			continue;
-		AUTO_RECORD json_t *object = open_to_json(open);
+		json_auto_t *object = open_to_json(open);
 		if (json)
 			print_json_line(object);
 		else
@@ -164,10 +165,10 @@ static int attend(struct records *records, bool json, struct error *err)
 	int r = desk_attach(&records->store, &approver, err);
 	if (r < 0)
 		return r;
-	bool prompts = !json && prompt_is_possible();
+	bool prompts = !json && console_is_private();
 	fputs("Waiting for questions; Ctrl-C ends this.\n", stderr);
 	waitable bell = approver_bell(approver);
-	for (AUTO_RECORD json_t *printed = NULL; r >= 0;) {
+	for (json_auto_t *printed = NULL; r >= 0;) {
 		AUTO_ARENA struct arena arena = { 0 };
 		open_question_list all;
 		approver_hush(approver);

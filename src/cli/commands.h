@@ -1,4 +1,4 @@
-/* The commands, each in a file of its own. */
+/* The commands, each in a file of its own, and how they get from their options to a job. */
 #pragma once
 
 #include "cli/options.h"

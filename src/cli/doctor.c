@@ -32,7 +32,7 @@ static void print_as_json(const struct diagnosis *diagnosis)
 	json_object_set_new(root, "routes", checks_json(&diagnosis->routes));
 	json_object_set_new(root, "backend", json_from_text(survey->backend));
 	json_object_set_new(root, "watched", json_string(watch_name(survey->seen)));
-	json_object_set_new(root, "shortfalls", strings_json(&survey->shortfalls));
+	json_object_set_new(root, "shortfalls", json_from_texts(survey->shortfalls));
 	json_object_set_new(root, "problem", json_from_text(survey->problem));
 	json_object_set_new(root, "config_error", json_from_text(diagnosis->config_error));
 	json_object_set_new(root, "files", paths_json(&diagnosis->policy->files));

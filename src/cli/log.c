@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/json.h"
 #include "base/words.h"
 #include "cli/commands.h"
 #include "cli/records.h"
@@ -103,17 +104,15 @@ static void add_field(struct buffer *line, const char *key, const json_t *value)
 static bool print_text(void *context, const json_t *record)
 {
 	const struct log_filter *filter = context;
-	const char *run = json_string_value(json_object_get(record, "run"));
+	const char *run = member_text(record, "run");
 	AUTO_BUFFER struct buffer start = { 0 };
-	buffer_printf(&start, "%.19sZ %-10s %-8s",
-		      json_string_value(json_object_get(record, "time")), run ? run : "-",
-		      json_string_value(json_object_get(record, "event")));
+	buffer_printf(&start, "%.19sZ %-10s %-8s", member_text(record, "time"), run ? run : "-",
+		      member_text(record, "event"));
 	AUTO_BUFFER struct buffer line = { 0 };
 	buffer_add_escaped(&line, start.data);
 	const char *key;
 	json_t *value;
-	json_object_foreach((json_t *)record, key, value)
-	{
+	json_object_foreach((json_t *)record, key, value) {
 		if (!says_nothing(key, value))
 			add_field(&line, key, value);
 	}

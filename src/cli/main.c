@@ -5,6 +5,7 @@
 #include "base/cleanup.h"
 #include "base/host.h"
 #include "base/status.h"
+#include "base/words.h"
 #include "cli/commands.h"
 #include "cli/help.h"
 #include "config/spelling.h"
@@ -69,12 +70,11 @@ static int dispatch(char **words, char **environment, struct error *err)
 {
 	if (!words[0])
 		return error_fail(err, "no command; try ultari run -- CMD, or see ultari --help");
-	if (strcmp(words[0], "--version") == 0 || strcmp(words[0], "-V") == 0) {
+	if (text_is_among(words[0], "--version|-V")) {
 		puts("ultari " ULTARI_VERSION);
 		return 0;
 	}
-	bool help = strcmp(words[0], "help") == 0 || strcmp(words[0], "--help") == 0 ||
-		    strcmp(words[0], "-h") == 0;
+	bool help = text_is_among(words[0], "help|--help|-h");
 	if (help && !words[1]) {
 		help_print_overview();
 		return 0;

@@ -49,14 +49,6 @@ json_t *paths_json(const string_list *paths)
 	return array;
 }
 
-json_t *strings_json(const string_list *strings)
-{
-	json_t *array = json_array();
-	FOR_EACH(text, strings)
-		json_array_append_new(array, json_from_text(*text));
-	return array;
-}
-
 const char *notice_text(const struct notice *notice, struct arena *arena)
 {
 	if (!notice->origin.source)

@@ -18,8 +18,6 @@ json_t *with_origin_json(json_t *object, struct origin origin);
 json_t *path_json(const char *path);
 json_t *paths_json(const string_list *paths);
 
-json_t *strings_json(const string_list *strings);
-
 /* "FILE:LINE: TEXT" */
 const char *notice_text(const struct notice *notice, struct arena *arena);
 json_t *notices_json(const struct policy *policy);

@@ -34,8 +34,7 @@ static int add_grant(const struct options *options, const char *typed, struct ar
 {
 	struct grant grant;
 	int r = grant_parse(arena, typed, &grant, err);
-	if (r == 0 &&
-	    (grant.kind == GRANT_READ || grant.kind == GRANT_WRITE || grant.kind == GRANT_SOCKET))
+	if (r == 0 && grant_has_path(&grant))
 		r = make_absolute(options, arena, &grant, err);
 	if (r < 0)
 		return r;

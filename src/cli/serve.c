@@ -1,10 +1,12 @@
-#include "cli/serve.h"
+/* serve and exec-server */
 
 #include <errno.h>
 
+#include "agents/agents.h"
 #include "base/host.h"
 #include "base/native_path.h"
 #include "cli/commands.h"
+#include "server/server.h"
 
 static int print_status(const struct server *server, const char *session, struct error *err)
 {
@@ -14,8 +16,8 @@ static int print_status(const struct server *server, const char *session, struct
 	return status_command.start(&options, err);
 }
 
-int serve_protocol(const struct protocol *protocol, const struct options *options,
-		   struct error *err)
+static int serve_protocol(const struct protocol *protocol, const struct options *options,
+			  struct error *err)
 {
 	AUTO_ARENA struct arena arena = { 0 };
 	struct server server = { .protocol = protocol,
@@ -45,3 +47,25 @@ static const char help[] =
 	"The options are the defaults for its threads and commands.\n";
 
 const struct command serve_command = { "serve", FOR_SERVE, 0, help, start };
+
+static int start_exec_server(const struct options *options, struct error *err)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	struct site site;
+	struct options own = *options;
+	int r = site_find("codex", own.config.environment, &arena, &site, err);
+	if (r < 0)
+		return r;
+	site_add_protected(&site, own.config.directory, &own.config.protected_paths);
+	return serve_protocol(&exec_protocol, &own, err);
+}
+
+static const char exec_server_help[] =
+	"Usage: ultari exec-server [OPTIONS]\n"
+	"\n"
+	"Runs Codex's commands and file operations for it, under the stricter of its sandbox\n"
+	"and ours. Codex starts it, after ultari install codex. A question waits only while\n"
+	"ultari approvals is running, or for --wait-for-approval.\n";
+
+const struct command exec_server_command = { "exec-server", FOR_EXEC_SERVER, 0, exec_server_help,
+					     start_exec_server };

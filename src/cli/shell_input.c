@@ -9,10 +9,11 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/private_file.h"
+#include "base/text.h"
+#include "base/utf8.h"
 #include "cli/shell_system.h"
 
 static const char HISTORY_HEADING[] = "# ultari shell history, version 1\n";
-static const char BYTE_ORDER_MARK[] = "\xef\xbb\xbf";
 
 int shell_input_open(struct shell_input *input, struct error *err)
 {
@@ -55,7 +56,7 @@ static int read_history(struct shell_input *input)
 		return write_history(input);
 	if (r < 0)
 		return r;
-	if (strncmp(file.data, HISTORY_HEADING, strlen(HISTORY_HEADING)) != 0)
+	if (!text_starts_with(file.data, HISTORY_HEADING))
 		return -ENOTSUP;
 	for (const char *rest = file.data + strlen(HISTORY_HEADING); *rest; rest += *rest == '\n') {
 		size_t length = strcspn(rest, "\n");

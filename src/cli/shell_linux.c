@@ -3,11 +3,11 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "base/cleanup.h"
+#include "base/linux/child.h"
 #include "base/path.h"
 #include "base/status.h"
 #include "base/words.h"
@@ -42,7 +42,7 @@ bool shell_become_interactive(void)
 
 static int prepare_child(pid_t parent, bool shares_input, struct error *err)
 {
-	if (prctl(PR_SET_PDEATHSIG, SIGHUP) < 0 || getppid() != parent)
+	if (!child_ends_with(parent, SIGHUP))
 		return error_fail(err, "the shell has ended");
 	if (shares_input) {
 		set_interrupts(SIG_DFL);
@@ -74,7 +74,7 @@ int shell_start_apart(const struct command *command, const struct options *optio
 	}
 	int status = SIGKILL;
 	(void)TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
-	return WIFEXITED(status) ? WEXITSTATUS(status) : STATUS_SIGNAL_BASE + WTERMSIG(status);
+	return child_exit_status(status);
 }
 
 int shell_read_input_file(size_t limit, struct buffer *ret)

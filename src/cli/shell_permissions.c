@@ -72,15 +72,12 @@ static int revoke_session(struct job *job, struct error *err)
 {
 	saved_list all = { 0 };
 	int r = saved_load(&job->store, &job->owner, &job->arena, &all, err);
-	size_t count = 0;
-	FOR_EACH(saved, &all) {
-		if (r < 0 || saved->lifetime == LIFETIME_PROJECT)
-			continue;
-		r = saved_revoke(&job->store, saved, err);
-		count++;
-	}
-	if (r == 0 && count)
-		print_line("Revoked what was allowed for this session (%zu).", count);
+	saved_list own = { 0 };
+	FOR_EACH(saved, &all)
+		if (saved->lifetime != LIFETIME_PROJECT)
+			LIST_PUSH(&job->arena, &own, *saved);
+	if (r == 0 && own.count && (r = saved_revoke_all(&job->store, &own, err)) == 0)
+		print_line("Revoked what was allowed for this session (%zu).", own.count);
 	return r;
 }
 

@@ -3,18 +3,18 @@
 
 #include <string.h>
 
+#include "base/json.h"
 #include "cli/output.h"
 #include "store/log.h"
 
 struct requests {
-	const char *session;
 	json_t *open; /* questions by id */
 	size_t count;
 };
 
 static const char *text_of(const json_t *record, const char *key)
 {
-	const char *text = json_string_value(json_object_get(record, key));
+	const char *text = member_text(record, key);
 	return text ? text : "";
 }
 
@@ -28,8 +28,6 @@ static void print_request(const json_t *question, const char *outcome)
 static bool note_request(void *context, const json_t *record)
 {
 	struct requests *requests = context;
-	if (strcmp(text_of(record, "session"), requests->session) != 0)
-		return true;
 	const char *id = text_of(record, "id");
 	const json_t *question = json_object_get(requests->open, id);
 	if (strcmp(text_of(record, "event"), "question") == 0) {
@@ -37,7 +35,7 @@ static bool note_request(void *context, const json_t *record)
 		requests->count++;
 	} else if (question && strcmp(text_of(record, "event"), "answer") == 0) {
 		AUTO_BUFFER struct buffer outcome = { 0 };
-		if (json_is_true(json_object_get(record, "allowed")))
+		if (member_flag(record, "allowed"))
 			buffer_printf(&outcome, "allowed (%s)", text_of(record, "scope"));
 		else
 			buffer_add(&outcome, "denied");
@@ -50,11 +48,13 @@ static bool note_request(void *context, const json_t *record)
 
 int shell_show_requests(struct job *job, struct error *err)
 {
-	struct requests requests = { job->owner.session, json_object(), 0 };
-	int r = log_read(&job->store, note_request, &requests, err);
+	struct requests requests = { json_object(), 0 };
+	struct log_filter filter = { .session = job->owner.session };
+	int r = log_search(&job->store, &filter, note_request, &requests, err);
 	const char *id;
 	json_t *question;
-	json_object_foreach(requests.open, id, question) print_request(question, "not answered");
+	json_object_foreach(requests.open, id, question)
+		print_request(question, "not answered");
 	if (r == 0 && !requests.count)
 		print_line("Nothing was asked in this session.");
 	json_decref(requests.open);

@@ -67,13 +67,13 @@ void status_print_json(const struct status *status)
 	json_object_set_new(root, "sandboxed", json_boolean(policy->sandboxed));
 	json_object_set_new(root, "sees_reads", json_boolean(status->survey.seen == WATCH_ALL));
 	json_object_set_new(root, "watched", json_string(watch_name(status->survey.seen)));
-	json_object_set_new(root, "shortfalls", strings_json(&status->survey.shortfalls));
+	json_object_set_new(root, "shortfalls", json_from_texts(status->survey.shortfalls));
 	json_object_set_new(root, "backend", json_from_text(status->survey.backend));
 	json_object_set_new(root, "problem", json_from_text(status->survey.problem));
 	json_object_set_new(root, "cwd", path_json(policy->cwd));
 	json_object_set_new(root, "project", path_json(policy->project_root));
 	json_object_set_new(root, "workspace_roots", roots_json(policy));
-	json_object_set_new(root, "grants", strings_json(&status->grants));
+	json_object_set_new(root, "grants", json_from_texts(status->grants));
 	json_object_set_new(root, "paths", rules_json(&policy->paths.rules));
 	json_object_set_new(root, "deny_globs", rules_json(&policy->paths.globs));
 	json_object_set_new(root, "domains", list_json(&status->domains, "access"));

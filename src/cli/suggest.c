@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/cleanup.h"
+#include "base/json.h"
 #include "base/native_path.h"
 #include "base/text.h"
 #include "base/utf8.h"
@@ -23,11 +24,6 @@ struct suggestion {
 	bool network;
 };
 
-static const char *text_at(const json_t *record, const char *key)
-{
-	return json_string_value(json_object_get(record, key));
-}
-
 /* A flag's path is logged as it was typed, so it may start from `cwd`. */
 static void note(struct suggestion *suggestion, const char *text, const char *cwd)
 {
@@ -38,10 +34,8 @@ static void note(struct suggestion *suggestion, const char *text, const char *cw
 	struct grant grant;
 	struct error ignored;
 	if (grant_parse(arena, text, &grant, &ignored) == 0) {
-		bool has_path = grant.kind == GRANT_READ || grant.kind == GRANT_WRITE ||
-				grant.kind == GRANT_SOCKET;
 		cwd = path_from_absolute(arena, cwd);
-		if (has_path && cwd && grant.target[0] != '~' &&
+		if (grant_has_path(&grant) && cwd && grant.target[0] != '~' &&
 		    !native_path_is_absolute(grant.target))
 			grant.target =
 				path_fold(arena, cwd,
@@ -55,21 +49,21 @@ static void note(struct suggestion *suggestion, const char *text, const char *cw
 static bool take_record(void *context, const json_t *record)
 {
 	struct suggestion *suggestion = context;
-	const char *event = text_at(record, "event"), *grant = text_at(record, "grant");
-	const char *profile = text_at(record, "profile");
+	const char *event = member_text(record, "event"), *grant = member_text(record, "grant");
+	const char *profile = member_text(record, "profile");
 	if (profile && !strstr(profile, ":danger") && !texts_are_equal(profile, suggestion->base) &&
-	    !json_is_true(json_object_get(record, "escalated")))
+	    !member_flag(record, "escalated"))
 		suggestion->base = arena_strdup(&suggestion->arena, profile);
 
 	if (grant && strcmp(event, "revoke") == 0)
 		json_object_del(suggestion->seen, grant);
-	else if (!json_is_true(json_object_get(record, "optional")))
+	else if (!member_flag(record, "optional"))
 		note(suggestion, grant, NULL);
 	const json_t *grants =
 		text_is_among(event, "run|answer") ? json_object_get(record, "grants") : NULL;
 	for (size_t i = 0; i < json_array_size(grants); i++)
 		note(suggestion, json_string_value(json_array_get(grants, i)),
-		     text_at(record, "cwd"));
+		     member_text(record, "cwd"));
 	return true;
 }
 
@@ -111,8 +105,7 @@ static void sort_out(struct suggestion *suggestion)
 	grant_list all = { 0 };
 	const char *text;
 	json_t *value;
-	json_object_foreach(suggestion->seen, text, value)
-	{
+	json_object_foreach(suggestion->seen, text, value) {
 		struct grant grant;
 		struct error ignored;
 		if (grant_parse(&suggestion->arena, text, &grant, &ignored) < 0)

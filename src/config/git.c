@@ -6,6 +6,7 @@
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "config/limits.h"
 
 /* Follows a file in `folder` that holds `prefix` and a path. */
@@ -15,7 +16,7 @@ static bool follow_pointer(struct loader *loader, const char *folder, const char
 	AUTO_BUFFER struct buffer text = { 0 };
 	const char *path = path_join(loader->arena, folder, name);
 	if (file_read(AT_FDCWD, path, GIT_FILE_MAX_BYTES, &text) < 0 ||
-	    strncmp(buffer_text(&text), prefix, strlen(prefix)) != 0)
+	    !text_starts_with(buffer_text(&text), prefix))
 		return false;
 	const char *target = buffer_text(&text) + strlen(prefix);
 	target += strspn(target, " ");

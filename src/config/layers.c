@@ -3,6 +3,7 @@
 
 #include "base/cleanup.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "config/loader.h"
 #include "config/schema.h"
 
@@ -22,7 +23,7 @@ static bool is_stray(const char *top, const char *key)
 static bool may_restrict(const struct value *value)
 {
 	if (strcmp(value->key, "default_permissions") == 0)
-		return strncmp(value->text, ":danger", strlen(":danger")) != 0;
+		return !text_starts_with(value->text, ":danger");
 	return text_is_among(value->text, "read-only|untrusted");
 }
 

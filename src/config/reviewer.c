@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/cleanup.h"
+#include "base/text.h"
 #include "config/settings.h"
 
 /* A shorter key is a local server's placeholder, and may be part of any other value by chance. */
@@ -139,8 +140,8 @@ static void withhold(struct loader *loader, const char *variable, struct origin 
 static int check_own_settings(struct loader *loader, value_list own, unsigned *ret_seconds)
 {
 	const struct value *url = stack_get(own, "base_url");
-	if (url && strncmp(url->text, "https://", strlen("https://")) != 0 &&
-	    strncmp(url->text, "http://", strlen("http://")) != 0)
+	if (url && !text_starts_with(url->text, "https://") &&
+	    !text_starts_with(url->text, "http://"))
 		return origin_fail(loader->err, url->origin,
 				   "the reviewer's base_url must start with https:// or http://");
 	const struct value *name = stack_get(own, "env_key");

@@ -70,9 +70,11 @@ struct ruling access_host(struct job *job, const struct claim *claim, const char
 }
 
 struct ruling access_tool(struct job *job, const struct claim *claim, const char *name,
-			  const char *rule)
+			  struct tool_decision decision)
 {
-	struct ruling ruling = { VERDICT_ASK, "call", name, .rule = rule };
+	struct ruling ruling = { decision.verdict, "call", name, .rule = decision.rule };
+	if (ruling.verdict != VERDICT_ASK)
+		return conclude(job, claim, ruling, NULL, false);
 	job_read_saved(job);
 	FOR_EACH(saved, &job->saved)
 		if (saved->kind == SAVED_TOOL && strcmp(saved->name, name) == 0)

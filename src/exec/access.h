@@ -26,6 +26,6 @@ struct ruling access_path(struct job *job, const struct claim *claim, enum path_
 struct ruling access_host(struct job *job, const struct claim *claim, const char *host,
 			  const char *protocol);
 
-/* For a tool call that needs an approval, unless one was saved. `name` is SERVER/TOOL. */
+/* `name` is SERVER/TOOL, and `decision` is from tools_decide(). A saved approval counts. */
 struct ruling access_tool(struct job *job, const struct claim *claim, const char *name,
-			  const char *rule);
+			  struct tool_decision decision);

@@ -16,3 +16,17 @@ const char *change_strerror(int result)
 		return strerror(-result);
 	}
 }
+
+int changes_run_stages(struct changes *changes, const change_list *list,
+		       change_stage *const *stages, const struct change **ret_failed)
+{
+	for (; *stages; stages++)
+		FOR_EACH(change, list) {
+			int r = (*stages)(changes, *change);
+			if (r < 0) {
+				*ret_failed = *change;
+				return r;
+			}
+		}
+	return 0;
+}

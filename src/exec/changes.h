@@ -53,5 +53,10 @@ int changes_commit(struct changes *changes, const struct change **ret_failed,
 
 const char *change_strerror(int result);
 
+/* For each system's commit: a stage is done for all changes before the next. NULL ends them. */
+typedef int change_stage(struct changes *changes, const struct change *change);
+int changes_run_stages(struct changes *changes, const change_list *list,
+		       change_stage *const *stages, const struct change **ret_failed);
+
 void changes_end(struct changes **changes);
 #define AUTO_CHANGES __attribute__((cleanup(changes_end)))

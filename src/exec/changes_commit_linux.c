@@ -256,24 +256,6 @@ static void roll_back(struct changes *changes, string_list *unrestored)
 			LIST_PUSH(changes->arena, unrestored, (*change)->path);
 }
 
-static int run_stages(struct changes *changes, const struct change **ret_failed)
-{
-	static int (*const stages[])(struct changes *, const struct change *) = {
-		draft,
-		install,
-		install_in_place,
-	};
-	for (size_t i = 0; i < COUNT_OF(stages); i++)
-		FOR_EACH(change, &changes->list) {
-			int r = stages[i](changes, *change);
-			if (r < 0) {
-				*ret_failed = *change;
-				return r;
-			}
-		}
-	return 0;
-}
-
 int changes_commit(struct changes *changes, const struct change **ret_failed,
 		   string_list *ret_unrestored)
 {
@@ -286,7 +268,8 @@ int changes_commit(struct changes *changes, const struct change **ret_failed,
 	sigprocmask(SIG_BLOCK, &all, &before);
 
 	memory_set_failure_status(STATUS_SIGNAL_BASE + SIGKILL);
-	int r = run_stages(changes, ret_failed);
+	change_stage *const stages[] = { draft, install, install_in_place, NULL };
+	int r = changes_run_stages(changes, &changes->list, stages, ret_failed);
 	if (r < 0)
 		roll_back(changes, ret_unrestored);
 	FOR_EACH(change, &changes->list)

@@ -276,21 +276,6 @@ static void roll_back(struct changes *changes, string_list *unrestored)
 		remove_if_empty(changes->arena, changes->made.items[i]);
 }
 
-static int run_stages(struct changes *changes, const struct change **ret_failed)
-{
-	static int (*const stages[])(struct changes *, const struct change *) = { draft, install,
-										  doom_old };
-	for (size_t i = 0; i < COUNT_OF(stages); i++)
-		FOR_EACH(change, &changes->list) {
-			int r = stages[i](changes, *change);
-			if (r < 0) {
-				*ret_failed = *change;
-				return r;
-			}
-		}
-	return 0;
-}
-
 static BOOL WINAPI ignore_interruption(__attribute__((unused)) DWORD event)
 {
 	return TRUE;
@@ -301,7 +286,8 @@ int changes_commit(struct changes *changes, const struct change **ret_failed,
 {
 	/* Ctrl-C does not leave some files new and some old. */
 	SetConsoleCtrlHandler(ignore_interruption, TRUE);
-	int r = run_stages(changes, ret_failed);
+	change_stage *const stages[] = { draft, install, doom_old, NULL };
+	int r = changes_run_stages(changes, &changes->list, stages, ret_failed);
 	if (r < 0)
 		roll_back(changes, ret_unrestored);
 	close_all(changes);

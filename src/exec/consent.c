@@ -91,7 +91,7 @@ string_list consent_newly_saved(struct job *job)
 	if (stamp == job->saved_stamp)
 		return grants;
 	job->saved_stamp = stamp;
-	AUTO_RECORD json_t *known = json_object();
+	json_auto_t *known = json_object();
 	FOR_EACH(saved, &job->saved)
 		json_object_set_new(known, saved->id, json_true());
 	job_read_saved(job);

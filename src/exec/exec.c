@@ -1,9 +1,11 @@
 #include "exec/exec.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "base/path.h"
 #include "base/status.h"
+#include "base/text.h"
 #include "exec/audit.h"
 #include "exec/cache.h"
 #include "exec/consent.h"
@@ -157,7 +159,7 @@ static bool wants_trust(const struct policy *policy, const struct denials *denia
 		return false;
 	FOR_EACH(denial, &denials->list)
 		if (!denial->quiet && denial->ruling.grant &&
-		    strncmp(denial->ruling.grant, "write:", strlen("write:")) == 0 &&
+		    text_starts_with(denial->ruling.grant, "write:") &&
 		    path_is_within(denial->ruling.target, policy->cwd))
 			return true;
 	return false;
@@ -203,4 +205,16 @@ void exec_describe(const struct exec_request *request, const struct exec_result 
 		buffer_add(out,
 			   "ultari: this project is read-only until you run `ultari trust`, or "
 			   "pass -s workspace-write\n");
+}
+
+int exec_run_and_describe(const struct exec_request *request, struct error *err)
+{
+	AUTO_EXEC_RESULT struct exec_result result = { 0 };
+	AUTO_BUFFER struct buffer lines = { 0 };
+	int r = exec_run(request, &result, err);
+	if (r < 0)
+		return r;
+	exec_describe(request, &result, &lines);
+	(void)fputs(buffer_text(&lines), stderr);
+	return result.run.status;
 }

@@ -34,6 +34,9 @@ int exec_run(const struct exec_request *request, struct exec_result *result, str
 void exec_describe(const struct exec_request *request, const struct exec_result *result,
 		   struct buffer *out);
 
+/* exec_run(), and then those lines on stderr. Returns the status, or a negative errno. */
+int exec_run_and_describe(const struct exec_request *request, struct error *err);
+
 static inline void exec_result_free(struct exec_result *result)
 {
 	arena_free(&result->denials.arena);

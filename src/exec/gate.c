@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/utf8.h"
 #include "exec/consent.h"
 #include "exec/prefix.h"
 #include "exec/program.h"
@@ -44,9 +45,7 @@ const char *spell_command(char *const *argv, struct arena *arena)
 static const char *spell_part(char *const *argv, struct arena *arena)
 {
 	const char *text = spell_command(argv, arena);
-	size_t length = strnlen(text, SHOWN_MAX_BYTES);
-	while (((unsigned char)text[length] & 0xc0) == 0x80)
-		length--;
+	size_t length = utf8_fit(text, SHOWN_MAX_BYTES);
 	return arena_printf(arena, "`%.*s%s`", (int)length, text, text[length] ? "..." : "");
 }
 

@@ -22,3 +22,6 @@ int name_examine(const char *path, struct file_facts *ret);
 int name_list(const char *path, size_t limit, struct arena *arena, file_facts_list *ret);
 int name_make_folder(const char *path);
 int name_remove(const char *path, bool is_folder);
+
+/* On Linux, an O_PATH descriptor. A link that has appeared on the way makes this fail. */
+int name_open_parent(const char *path);

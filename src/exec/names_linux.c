@@ -11,7 +11,7 @@
 enum { FOLDER_FLAGS = O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC };
 
 /* Name by name, since inside one of our own sandboxes there is no openat2(). */
-static int open_parent(const char *path)
+int name_open_parent(const char *path)
 {
 	AUTO_ARENA struct arena arena = { 0 };
 	char *rest = path_parent(&arena, path);
@@ -51,7 +51,7 @@ static int examine_at(int folder, const char *name, struct file_facts *ret)
 
 int name_examine(const char *path, struct file_facts *ret)
 {
-	AUTO_CLOSE int parent = open_parent(path);
+	AUTO_CLOSE int parent = name_open_parent(path);
 	return parent < 0 ? parent : examine_at(parent, name_in_parent(path), ret);
 }
 
@@ -76,7 +76,7 @@ static int read_names(DIR *folder, size_t limit, struct arena *arena, file_facts
 
 int name_list(const char *path, size_t limit, struct arena *arena, file_facts_list *ret)
 {
-	AUTO_CLOSE int parent = open_parent(path);
+	AUTO_CLOSE int parent = name_open_parent(path);
 	if (parent < 0)
 		return parent;
 	AUTO_CLOSE int fd = openat(parent, name_in_parent(path), O_RDONLY | FOLDER_FLAGS);
@@ -92,13 +92,13 @@ int name_list(const char *path, size_t limit, struct arena *arena, file_facts_li
 
 int name_make_folder(const char *path)
 {
-	AUTO_CLOSE int parent = open_parent(path);
+	AUTO_CLOSE int parent = name_open_parent(path);
 	return parent < 0 ? parent : or_errno(mkdirat(parent, name_in_parent(path), 0777));
 }
 
 int name_remove(const char *path, bool is_folder)
 {
-	AUTO_CLOSE int parent = open_parent(path);
+	AUTO_CLOSE int parent = name_open_parent(path);
 	return parent < 0 ? parent
 			  : or_errno(unlinkat(parent, name_in_parent(path),
 					      is_folder ? AT_REMOVEDIR : 0));

@@ -8,6 +8,7 @@
 #include "base/cleanup.h"
 #include "base/linux/inode.h"
 #include "base/path.h"
+#include "exec/names.h"
 
 /* Never 0 to 2, which would mix the report with output if a standard stream came closed. */
 static int copy_descriptor(int fd)
@@ -29,21 +30,9 @@ static int named_descriptor(const char *name)
 	return (int)strtol(digits, NULL, 10);
 }
 
-/* A link that appeared since real path `path` was resolved makes this fail. */
-static int open_parent(struct arena *arena, const char *path)
-{
-	int fd = or_errno(open("/", O_PATH | O_CLOEXEC));
-	char *rest = path_parent(arena, path);
-	for (char *name; fd >= 0 && (name = strtok_r(rest, "/", &rest));) {
-		AUTO_CLOSE int parent = fd;
-		fd = or_errno(openat(parent, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
-	}
-	return fd;
-}
-
 int report_file_open(struct report *report, const char *path, bool afresh, struct error *err)
 {
-	AUTO_CLOSE int parent = open_parent(&report->arena, path);
+	AUTO_CLOSE int parent = name_open_parent(path);
 	if (parent < 0)
 		return error_set(err, parent, "cannot open its folder");
 	if (afresh)

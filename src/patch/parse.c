@@ -1,6 +1,7 @@
 #include "patch/patch.h"
 
 #include "base/cleanup.h"
+#include "base/utf8.h"
 
 #define BEGIN "*** Begin Patch"
 #define END "*** End Patch"

@@ -18,7 +18,6 @@ typedef LIST_OF(struct span) span_list;
 #define SPAN(text) ((struct span){ text, strlen(text) })
 /* For "%.*s". */
 #define SPAN_ARGS(span) (int)(span).length, (span).data
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 static inline bool span_equals(struct span a, struct span b)
 {

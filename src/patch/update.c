@@ -1,3 +1,4 @@
+#include "base/utf8.h"
 #include "patch/locate.h"
 #include "patch/patch.h"
 

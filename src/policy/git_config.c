@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/buffer.h"
+#include "base/utf8.h"
 
 struct cursor {
 	const char *at, *end;
@@ -156,11 +157,8 @@ static bool read_setting(struct arena *arena, struct cursor *cursor, struct git_
 
 struct git_config git_config_parse(struct arena *arena, const char *text, size_t length)
 {
-	static const char byte_order_mark[] = "\xef\xbb\xbf";
 	struct cursor cursor = { text, text + length, memchr(text, '\0', length) != NULL };
-	if (length >= strlen(byte_order_mark) &&
-	    strncmp(text, byte_order_mark, strlen(byte_order_mark)) == 0)
-		cursor.at += strlen(byte_order_mark);
+	cursor.at += byte_order_mark_length(text, length);
 
 	git_setting_list settings = { 0 };
 	struct git_setting setting = { .section = "" };

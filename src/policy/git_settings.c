@@ -74,7 +74,7 @@ static bool is_plain_alias(const char *value)
 
 static bool is_local(const char *url)
 {
-	return strncmp(url, "file://", strlen("file://")) == 0 || url[strcspn(url, ":/")] != ':';
+	return text_starts_with(url, "file://") || url[strcspn(url, ":/")] != ':';
 }
 
 /* NAME::ADDRESS and any other scheme start the program git-remote-NAME. */

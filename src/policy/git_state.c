@@ -2,13 +2,14 @@
 #include <string.h>
 
 #include "base/path.h"
+#include "base/text.h"
 #include "base/words.h"
 #include "policy/git_content.h"
 
 const char *git_vet_head(const char *text)
 {
 	size_t digits = strspn(text, "0123456789abcdef");
-	if (strncmp(text, "ref: refs/", strlen("ref: refs/")) == 0 || digits == 40 || digits == 64)
+	if (text_starts_with(text, "ref: refs/") || digits == 40 || digits == 64)
 		return NULL;
 	return "saves only a HEAD that names a branch or a commit";
 }

@@ -6,6 +6,7 @@
 
 #include "base/cleanup.h"
 #include "base/memory.h"
+#include "base/text.h"
 
 /* Fixed-size rows, because a table of pointers costs a relocation each at every start. */
 typedef char word_row[24];
@@ -89,11 +90,6 @@ static bool is_disclaimed(struct word previous, struct word word, const char *va
 	return word_is(word, "TOKENS") && !value[strspn(value, "0123456789")];
 }
 
-static bool starts_with(const char *text, const char *prefix)
-{
-	return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 bool secret_is_named(const char *name, size_t length, const char *value)
 {
 	bool secret = false;
@@ -104,7 +100,8 @@ bool secret_is_named(const char *name, size_t length, const char *value)
 			secret = true;
 	if (!secret || word_is_in(word, descriptions, COUNT_OF(descriptions)))
 		return false;
-	if (word_is((struct word){ name, length }, "PWD") || starts_with(name, "GIT_CONFIG_KEY_"))
+	if (word_is((struct word){ name, length }, "PWD") ||
+	    text_starts_with(name, "GIT_CONFIG_KEY_"))
 		return false;
 	return !word_is_in((struct word){ value, strlen(value) }, harmless_values,
 			   COUNT_OF(harmless_values));

@@ -50,9 +50,9 @@ struct tool_call {
 };
 
 struct tool_decision {
-	enum verdict verdict; /* ASK: pass `rule` to access_tool() */
-	bool disabled;        /* a DENY that holds under every approval policy */
-	const char *rule;     /* with its origin. Not escaped */
+	enum verdict verdict;
+	bool disabled;    /* a DENY that holds under every approval policy */
+	const char *rule; /* with its origin. Not escaped */
 };
 
 struct policy;

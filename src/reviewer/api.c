@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/cleanup.h"
+#include "base/json.h"
 #include "base/words.h"
 #include "reviewer/verdict.h"
 
@@ -12,7 +13,7 @@ enum { MAX_OUTPUT_TOKENS = 4096 };
 
 static const char *text_of(const json_t *object, const char *key)
 {
-	const char *text = json_string_value(json_object_get(object, key));
+	const char *text = member_text(object, key);
 	return text ? text : "";
 }
 

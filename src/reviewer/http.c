@@ -42,7 +42,7 @@ static int set_address(const struct post *post, struct error *err)
 	valid = valid && curl_url_get(url, CURLUPART_URL, &whole, 0) == CURLUE_OK &&
 		curl_easy_setopt(curl, CURLOPT_URL, whole) == CURLE_OK &&
 		curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https") == CURLE_OK;
-	if (valid && strncmp(whole, "https:", strlen("https:")) != 0)
+	if (valid && !text_starts_with(whole, "https:"))
 		curl_easy_setopt(curl, CURLOPT_PROXY, "");
 	curl_free(whole);
 	curl_free(base);

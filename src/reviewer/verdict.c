@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "approval/review_program.h"
+#include "base/json.h"
+#include "base/text.h"
 #include "base/words.h"
 
 /* NULL if it is there and none of `choices`. */
@@ -24,7 +26,7 @@ static json_t *verdict_read(const json_t *object)
 	const char *risk = choice_of(object, "risk_level", REVIEW_RISKS, allow ? NULL : "high");
 	const char *authorization =
 		choice_of(object, "user_authorization", REVIEW_AUTHORIZATIONS, "unknown");
-	const char *rationale = json_string_value(json_object_get(object, "rationale"));
+	const char *rationale = member_text(object, "rationale");
 	if (!outcome || !risk || !authorization)
 		return NULL;
 	return json_pack("{sb ss ss ss}", "allow", allow, "risk", risk, "authorization",
@@ -35,7 +37,7 @@ static json_t *verdict_read(const json_t *object)
 static const char *after_thinking(const char *text)
 {
 	text += strspn(text, " \t\r\n");
-	if (strncmp(text, "<think>", strlen("<think>")) != 0)
+	if (!text_starts_with(text, "<think>"))
 		return text;
 	const char *end = strstr(text, "</think>");
 	return end ? end : "";

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/path.h"
+#include "base/text.h"
 
 /* A list is words with a space after each. */
 static bool list_has(const char *list, const char *word, size_t length, bool or_longer)
@@ -83,7 +84,7 @@ static bool git_branch_only_lists(char *const *args)
 	for (; *args; args++)
 		if (!is_listed("--list -l --show-current -a --all -r --remotes -v -vv --verbose ",
 			       *args) &&
-		    strncmp(*args, "--format=", strlen("--format=")) != 0)
+		    !text_starts_with(*args, "--format="))
 			return false;
 	return true;
 }
@@ -110,9 +111,9 @@ static bool git_is_safe(char *const *args)
 /* Any other path could be a program that a sandboxed command wrote. */
 static const char *system_program_name(const char *program)
 {
-	if (strncmp(program, "/usr/bin/", strlen("/usr/bin/")) == 0)
+	if (text_starts_with(program, "/usr/bin/"))
 		return program + strlen("/usr/bin/");
-	if (strncmp(program, "/bin/", strlen("/bin/")) == 0)
+	if (text_starts_with(program, "/bin/"))
 		return program + strlen("/bin/");
 	return program;
 }

@@ -27,8 +27,7 @@ static int initialize(struct call *call)
 	codex = codex ? codex : path_join(&call->arena, home ? home : "/", ".codex");
 	return call_reply(call, json_pack("{ss so ss ss}", "userAgent", "ultari/" ULTARI_VERSION,
 					  "codexHome", json_from_text(codex), "platformFamily",
-					  ON_WINDOWS ? "windows" : "unix", "platformOs",
-					  ON_WINDOWS ? "windows" : "linux"));
+					  "unix", "platformOs", "linux"));
 }
 
 static int load_profile(struct call *call, const char *name, struct policy *ret)

@@ -73,8 +73,6 @@ struct thread *thread_of(struct call *call);
 /* Puts the call's choices into the thread's settings. */
 int thread_reconfigure(struct call *call, struct thread *thread);
 
-json_t *thread_status(const struct thread *thread);
-
 /* Tells the client, if the status has changed. */
 void thread_tell_status(struct thread *thread);
 

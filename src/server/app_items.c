@@ -207,8 +207,9 @@ static int request_permissions(struct call *call)
 	string_list grants = shape_read_grants(call->params, &call->arena);
 	if (!grants.count)
 		return error_fail(&call->err, "name what is needed, in `permissions` or `grants`");
-	json_t *order = json_pack("{ss so sO?}", "work", "request", "grants", texts_to_json(grants),
-				  "reason", member(call->params, "reason"));
+	json_t *order =
+		json_pack("{ss so sO?}", "work", "request", "grants", json_from_texts(grants),
+			  "reason", member(call->params, "reason"));
 	return start_item(call, thread, &(struct worker_request){ 0 }, order, NULL);
 }
 

@@ -176,8 +176,7 @@ void questions_load(struct thread *thread)
 	if (desk_list(&store, &arena, &all, &err) < 0)
 		error_print(&err);
 	FOR_EACH(open, &all) {
-		const char *session = open->question.owner.session;
-		if (!session || strcmp(session, thread->id) != 0)
+		if (!texts_are_equal(open->question.owner.session, thread->id))
 			continue;
 		json_auto_t *question = question_to_json(&open->question);
 		add_pending(thread, NULL, question);
@@ -228,7 +227,7 @@ static int overrule(struct call *call)
 	struct open_question open;
 	const struct owner *owner = &open.question.owner;
 	if (!id || find_open(call->server, id, &call->arena, &open, &call->err) < 0 ||
-	    !owner->session || strcmp(owner->session, thread->id) != 0)
+	    !texts_are_equal(owner->session, thread->id))
 		return error_fail(&call->err, "`event` names no open denial of this thread");
 
 	bool same_turn = thread->turn && owner->turn && strcmp(thread->turn, owner->turn) == 0;

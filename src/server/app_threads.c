@@ -31,7 +31,7 @@ static enum thread_state state_of(const struct thread *thread)
 	return thread->turn ? THREAD_ACTIVE : THREAD_IDLE;
 }
 
-json_t *thread_status(const struct thread *thread)
+static json_t *thread_status(const struct thread *thread)
 {
 	if (!thread || state_of(thread) == THREAD_IDLE)
 		return json_pack("{ss}", "type", thread ? "idle" : "notLoaded");

@@ -81,7 +81,7 @@ static int apply_workspace_write(const json_t *policy, struct arena *arena,
 		err);
 	json_auto_t *table =
 		json_pack("{so sb sb sb}", "writable_roots",
-			  texts_to_json(member_texts(policy, "writableRoots", arena)),
+			  json_from_texts(member_texts(policy, "writableRoots", arena)),
 			  "network_access", member_flag(policy, "networkAccess"),
 			  "exclude_tmpdir_env_var", member_flag(policy, "excludeTmpdirEnvVar"),
 			  "exclude_slash_tmp", member_flag(policy, "excludeSlashTmp"));
@@ -171,8 +171,7 @@ int choices_apply(const json_t *choices, struct arena *arena, struct config_opti
 		return error_fail(err, "`config` can have %d keys at most", CHOICES_MAX_ITEMS);
 	const char *key;
 	json_t *value;
-	json_object_foreach(member(choices, "config"), key, value)
-	{
+	json_object_foreach(member(choices, "config"), key, value) {
 		if (!json_is_null(value))
 			override(arena, options, key, value);
 	}

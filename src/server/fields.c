@@ -1,7 +1,5 @@
 #include "server/fields.h"
 
-#include "server/lines.h"
-
 static bool holds_only_texts(const json_t *array)
 {
 	for (size_t i = 0; i < json_array_size(array); i++)
@@ -14,8 +12,7 @@ static bool holds_variables(json_t *object)
 {
 	const char *name;
 	json_t *value;
-	json_object_foreach(object, name, value)
-	{
+	json_object_foreach(object, name, value) {
 		if (!*name || strchr(name, '=') || !(json_is_string(value) || json_is_null(value)))
 			return false;
 	}
@@ -68,8 +65,7 @@ int fields_check_all(const json_t *object, const struct field *fields, struct er
 		return error_fail(err, "expected an object with `%s`", fields->name);
 	const char *name;
 	json_t *value;
-	json_object_foreach((json_t *)object, name, value)
-	{
+	json_object_foreach((json_t *)object, name, value) {
 		const struct field *field = fields;
 		while (field->name && strcmp(field->name, name) != 0)
 			field++;
@@ -92,22 +88,13 @@ string_list member_texts(const json_t *object, const char *name, struct arena *a
 	return texts;
 }
 
-json_t *texts_to_json(string_list texts)
-{
-	json_t *array = json_array();
-	FOR_EACH(text, &texts)
-		json_array_append_new(array, json_from_text(*text));
-	return array;
-}
-
 static void add_toml_table(struct buffer *out, json_t *object)
 {
 	const char *separator = "";
 	const char *name;
 	json_t *value;
 	buffer_add(out, "{");
-	json_object_foreach(object, name, value)
-	{
+	json_object_foreach(object, name, value) {
 		if (json_is_null(value))
 			continue;
 		json_auto_t *key = json_string(name);

@@ -44,39 +44,8 @@ int fields_check(const json_t *object, const struct field *fields, struct error 
 /* For what describes a sandbox: other members are refused. */
 int fields_check_all(const json_t *object, const struct field *fields, struct error *err);
 
-/* These take any `object`, NULL too, and give NULL, false or nothing for an absent member. */
-
-static inline json_t *member(const json_t *object, const char *name)
-{
-	json_t *value = json_object_get(object, name);
-	return json_is_null(value) ? NULL : value;
-}
-
-static inline const char *member_text(const json_t *object, const char *name)
-{
-	return json_string_value(json_object_get(object, name));
-}
-
-static inline bool member_flag(const json_t *object, const char *name)
-{
-	return json_is_true(json_object_get(object, name));
-}
-
-static inline json_int_t member_count(const json_t *object, const char *name)
-{
-	return json_integer_value(json_object_get(object, name));
-}
-
-static inline bool member_is(const json_t *object, const char *name, const char *text)
-{
-	const char *value = member_text(object, name);
-	return value && text && strcmp(value, text) == 0;
-}
-
 /* A NULL follows the last item, if there is one. The strings stay `object`'s. */
 string_list member_texts(const json_t *object, const char *name, struct arena *arena);
-
-json_t *texts_to_json(string_list texts);
 
 /* Adds `value` as TOML on one line, less each member that is null. */
 void json_add_as_toml(struct buffer *out, const json_t *value);

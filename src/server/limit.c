@@ -1,5 +1,6 @@
 #include "server/limit.h"
 
+#include "base/text.h"
 #include "base/words.h"
 #include "server/uri.h"
 #include "store/store.h"
@@ -68,7 +69,7 @@ static int add_path(struct parser *parser, const char *path, const char *access)
 
 static int add_pattern(struct parser *parser, const char *pattern, const char *access)
 {
-	if (strncmp(pattern, WORKSPACE_SCHEME, strlen(WORKSPACE_SCHEME)) == 0)
+	if (text_starts_with(pattern, WORKSPACE_SCHEME))
 		pattern += strlen(WORKSPACE_SCHEME);
 	if (strstr(pattern, "://"))
 		return error_fail(parser->err, "the pattern \"%.400s\" is not a path", pattern);

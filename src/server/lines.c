@@ -5,6 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/json.h"
+#include "base/utf8.h"
+
 enum {
 	READ_BYTES = 64 << 10,
 	KEPT_BYTES = 4 << 20, /* an empty buffer that is larger goes back to the system */
@@ -42,9 +45,8 @@ void line_reader_fill(struct line_reader *reader)
 
 static struct line trim(struct line line)
 {
-	static const char mark[3] = { '\xef', '\xbb', '\xbf' };
-	if (line.length >= sizeof(mark) && memcmp(line.text, mark, sizeof(mark)) == 0)
-		line = (struct line){ line.text + sizeof(mark), line.length - sizeof(mark) };
+	size_t mark = byte_order_mark_length(line.text, line.length);
+	line = (struct line){ line.text + mark, line.length - mark };
 	for (; line.length; line.length--) {
 		char last = line.text[line.length - 1];
 		if (last != '\r' && last != ' ' && last != '\t')
@@ -106,17 +108,6 @@ void line_writer_add(struct line_writer *writer, struct line line)
 	buffer_add(&writer->queue, "\n");
 }
 
-static int add_bytes(const char *bytes, size_t length, void *out)
-{
-	buffer_add_bytes(out, bytes, length);
-	return 0;
-}
-
-void json_add_compact(struct buffer *out, const json_t *value)
-{
-	json_dump_callback(value, add_bytes, out, JSON_COMPACT | JSON_ENCODE_ANY);
-}
-
 void line_writer_add_json(struct line_writer *writer, json_t *value)
 {
 	json_add_compact(&writer->queue, value);
@@ -149,4 +140,13 @@ void line_writer_free(struct line_writer *writer)
 {
 	buffer_free(&writer->queue);
 	writer->sent = 0;
+}
+
+void line_send_json(int fd, json_t *value)
+{
+	struct line_writer writer = { .fd = fd };
+	line_writer_add_json(&writer, value);
+	while (line_writer_unsent(&writer))
+		line_writer_flush(&writer);
+	line_writer_free(&writer);
 }

@@ -56,11 +56,11 @@ void line_writer_add(struct line_writer *writer, struct line line);
 /* Releases `value`. */
 void line_writer_add_json(struct line_writer *writer, json_t *value);
 
-/* Adds `value` with no spaces or newline, and keeps it. */
-void json_add_compact(struct buffer *out, const json_t *value);
-
 /* Writes what the stream takes now. SIGPIPE must be ignored or blocked. */
 void line_writer_flush(struct line_writer *writer);
+
+/* For a descriptor that does wait. Releases `value`. */
+void line_send_json(int fd, json_t *value);
 
 static inline size_t line_writer_unsent(const struct line_writer *writer)
 {

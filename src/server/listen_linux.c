@@ -2,7 +2,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -10,7 +9,9 @@
 #include <sys/wait.h>
 
 #include "base/cleanup.h"
+#include "base/linux/child.h"
 #include "base/status.h"
+#include "base/text.h"
 #include "base/words.h"
 #include "sandbox/linux/process.h"
 #include "server/loop_linux.h"
@@ -51,7 +52,7 @@ static int open_listener(const char *path, struct error *err)
 static bool is_ultari(const struct process_status *status, const struct process_status *own)
 {
 	static const char usual[] = "Name:\tultari\n";
-	return strncmp(status->text, usual, strlen(usual)) == 0 ||
+	return text_starts_with(status->text, usual) ||
 	       strncmp(status->text, own->text, strcspn(own->text, "\n") + 1) == 0;
 }
 
@@ -82,8 +83,8 @@ struct listener {
 
 static void serve_client(struct listener *listener, pid_t parent, int connection)
 {
-	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent ||
-	    dup2(connection, STDIN_FILENO) < 0 || dup2(connection, STDOUT_FILENO) < 0)
+	if (!child_ends_with(parent, SIGKILL) || dup2(connection, STDIN_FILENO) < 0 ||
+	    dup2(connection, STDOUT_FILENO) < 0)
 		_exit(STATUS_FAILED);
 	close(connection);
 	close(listener->socket);
@@ -155,7 +156,7 @@ int server_listen(struct server *server, const char *where, struct error *err)
 {
 	if (!where || text_is_among(where, "stdio|stdio://"))
 		return loop_run(server, err);
-	if (strncmp(where, SOCKET_SCHEME, strlen(SOCKET_SCHEME)) == 0)
+	if (text_starts_with(where, SOCKET_SCHEME))
 		return serve_socket(server, where + strlen(SOCKET_SCHEME), err);
 	return error_fail(err, "--listen %s: give stdio or " SOCKET_SCHEME "PATH", where);
 }

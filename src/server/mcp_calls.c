@@ -1,4 +1,5 @@
 /* Tools: what the server claims of them, and what becomes of a call. */
+#include "base/json.h"
 #include "exec/access.h"
 #include "exec/audit.h"
 #include "server/mcp_relay.h"
@@ -13,8 +14,8 @@ struct tool_hints mcp_hints_in(const json_t *tool)
 {
 	const json_t *annotations = json_object_get(tool, "annotations");
 	return (struct tool_hints){
-		.read_only = json_is_true(json_object_get(annotations, "readOnlyHint")),
-		.destructive = json_is_true(json_object_get(annotations, "destructiveHint")),
+		.read_only = member_flag(annotations, "readOnlyHint"),
+		.destructive = member_flag(annotations, "destructiveHint"),
 		.not_destructive = json_is_false(json_object_get(annotations, "destructiveHint")),
 		.closed_world = json_is_false(json_object_get(annotations, "openWorldHint")),
 	};
@@ -126,15 +127,11 @@ static void judge(struct mcp_relay *relay, struct job *job, struct mcp_message *
 	const struct mcp_plea plea = {
 		.tool = tool_of(call),
 		.name = arena_printf(&job->arena, "%s/%s", server, tool_of(call)),
-		.rule = decision.rule,
+		.decision = decision,
 		.reviewer = tools_reviewer(&job->policy.tools, server),
 	};
-	struct ruling ruling = { decision.verdict, "call", plea.name, .rule = decision.rule };
-	if (ruling.verdict == VERDICT_DENY)
-		audit_denial(job, &ruling, false);
-	if (ruling.verdict == VERDICT_ASK)
-		ruling = access_tool(job, &(struct claim){ plea.tool, .unasked = true }, plea.name,
-				     plea.rule);
+	struct ruling ruling = access_tool(job, &(struct claim){ plea.tool, .unasked = true },
+					   plea.name, decision);
 
 	struct error err;
 	if (ruling.verdict == VERDICT_ALLOW)

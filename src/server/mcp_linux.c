@@ -3,12 +3,12 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "base/cleanup.h"
+#include "base/linux/child.h"
 #include "base/status.h"
 #include "exec/exec.h"
 #include "server/mcp_relay.h"
@@ -28,19 +28,14 @@ struct loop {
 
 __attribute__((noreturn)) static void run_server(const struct mcp_request *request, pid_t parent)
 {
-	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent)
+	if (!child_ends_with(parent, SIGKILL))
 		_exit(STATUS_FAILED);
 	struct error err;
 	const struct exec_request exec = { .job = request->job, .argv = request->argv };
-	struct exec_result result = { 0 };
-	if (exec_run(&exec, &result, &err) < 0) {
+	int r = exec_run_and_describe(&exec, &err);
+	if (r < 0)
 		error_print(&err);
-		_exit(STATUS_FAILED);
-	}
-	struct buffer lines = { 0 };
-	exec_describe(&exec, &result, &lines);
-	fputs(buffer_text(&lines), stderr);
-	_exit(result.run.status);
+	_exit(r < 0 ? STATUS_FAILED : r);
 }
 
 static int start_server(struct loop *loop, const sigset_t *usual_mask, struct error *err)
@@ -123,8 +118,7 @@ static void take_signals(struct loop *loop)
 		if (pid != loop->server)
 			continue;
 		loop->server = 0;
-		loop->status = WIFEXITED(status) ? WEXITSTATUS(status)
-						 : STATUS_SIGNAL_BASE + WTERMSIG(status);
+		loop->status = child_exit_status(status);
 	}
 }
 

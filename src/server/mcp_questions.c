@@ -8,6 +8,7 @@
 
 #include "base/cleanup.h"
 #include "exec/access.h"
+#include "exec/consent.h"
 #include "server/mcp_relay.h"
 #include "store/desk.h"
 
@@ -15,19 +16,9 @@
 	"the user can run `ultari approvals` in another terminal and keep it open; then call the " \
 	"tool again"
 
-/* Releases `report`. */
-static void tell_relay(int fd, json_t *report)
-{
-	struct line_writer writer = { .fd = fd };
-	line_writer_add_json(&writer, report);
-	while (line_writer_unsent(&writer))
-		line_writer_flush(&writer);
-	line_writer_free(&writer);
-}
-
 static void on_posted(void *fd, const struct question *question)
 {
-	tell_relay(*(int *)fd, json_pack("{so}", "posted", question_to_json(question)));
+	line_send_json(*(int *)fd, json_pack("{so}", "posted", question_to_json(question)));
 }
 
 static const char *explain_no(struct job *job, const struct mcp_plea *plea)
@@ -40,7 +31,7 @@ static const char *explain_no(struct job *job, const struct mcp_plea *plea)
 			 "approval_mode to \"approve\"";
 	else if (strcmp(by, "reviewer") == 0)
 		reason = "the reviewer said no";
-	else if (strcmp(by, "nobody") == 0 || strcmp(by, "timeout") == 0)
+	else if (!consent_was_refused(job))
 		reason = "no one answered: " OTHER_WAY;
 	else if (strcmp(by, "client") == 0)
 		reason = "the answer was no; do not work round this. If no question was shown, the "
@@ -48,7 +39,7 @@ static const char *explain_no(struct job *job, const struct mcp_plea *plea)
 			 "--wait-for-approval 60 to `ultari mcp`, and answer with `ultari "
 			 "approvals`";
 	return arena_printf(&job->arena, "%s needs an approval (%s), and %s%s%s", plea->name,
-			    plea->rule, reason, no->comment ? ": " : "",
+			    plea->decision.rule, reason, no->comment ? ": " : "",
 			    no->comment ? no->comment : "");
 }
 
@@ -94,9 +85,9 @@ void mcp_question_ask(const struct mcp_relay *relay, const struct mcp_plea *plea
 			MCP_MAX_ARGUMENTS >> 10);
 	else if (job_open(&request, &job, &err) < 0)
 		refusal = err.message;
-	else if (access_tool(&job, &claim, plea->name, plea->rule).verdict != VERDICT_ALLOW)
+	else if (access_tool(&job, &claim, plea->name, plea->decision).verdict != VERDICT_ALLOW)
 		refusal = explain_no(&job, plea);
-	tell_relay(fd, json_pack("{so}", "refusal", json_from_text(refusal)));
+	line_send_json(fd, json_pack("{so}", "refusal", json_from_text(refusal)));
 }
 
 int mcp_question_start(struct mcp_relay *relay, struct mcp_message *call,

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "base/text.h"
+
 /* A server that needs a page visited first says so with this error. */
 enum { MCP_URL_ELICITATION_REQUIRED = -32042 };
 
@@ -20,14 +22,13 @@ void mcp_reply(struct mcp_peer *peer, json_t *reply)
 
 static bool is_method(const struct mcp_message *message, const char *method)
 {
-	return message->method && strcmp(message->method, method) == 0;
+	return texts_are_equal(message->method, method);
 }
 
 static bool answers_us(const struct mcp_relay *relay, const struct mcp_message *message)
 {
 	const char *id = mcp_name_of(message->id);
-	return !message->method && id &&
-	       strncmp(id, relay->id_prefix, strlen(relay->id_prefix)) == 0;
+	return !message->method && id && text_starts_with(id, relay->id_prefix);
 }
 
 /* Whoever waits on a refused message's id gets the error. False if no one can be told so. */

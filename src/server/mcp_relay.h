@@ -58,7 +58,7 @@ void mcp_tools_learn(struct mcp_relay *relay, struct mcp_message *listing);
 struct mcp_plea {
 	const char *tool;
 	const char *name; /* SERVER/TOOL */
-	const char *rule;
+	struct tool_decision decision;
 	const char *reviewer;    /* the app's own, or NULL */
 	const json_t *arguments; /* set once the question starts */
 };

@@ -135,8 +135,7 @@ static void end_sessions(struct server *server)
 	struct error never_used;
 	const char *workspace;
 	json_t *name;
-	json_object_foreach(server->session ? NULL : client.sessions, workspace, name)
-	{
+	json_object_foreach(server->session ? NULL : client.sessions, workspace, name) {
 		(void)session_end(&store, json_string_value(name), &never_used);
 	}
 }

@@ -37,7 +37,7 @@ static json_t *flags_to_json(const struct config_options *options)
 					    json_from_text(*(const char *const *)field));
 		if (flag->type == FIELD_TEXTS && ((const string_list *)field)->count)
 			json_object_set_new(object, flag->name,
-					    texts_to_json(*(const string_list *)field));
+					    json_from_texts(*(const string_list *)field));
 		if (flag->type == FIELD_FLAG && *(const bool *)field)
 			json_object_set_new(object, flag->name, json_true());
 	}
@@ -84,7 +84,7 @@ int settings_read(char *const *environment, const char *thread, json_t **ret, st
 	json_auto_t *settings = NULL;
 	int r = session_find(&store, thread, &arena, &session, err);
 	if (r == 0)
-		r = session_read_settings(&store, &session, &settings, err);
+		r = session_read_settings(&session, &settings, err);
 	if (r == -ENOENT || (r == 0 && !member(settings, "choices"))) {
 		error_fail(err, "thread not found: %.200s", thread);
 		return -ENOENT;

@@ -1,4 +1,5 @@
 #include "base/path.h"
+#include "base/words.h"
 #include "server/shapes.h"
 
 static json_t *shape_approval(const struct approval_policy *approval)
@@ -62,8 +63,7 @@ json_t *shape_permissions(string_list grants)
 					    json_pack("{sb}", "enabled", 1));
 		size_t length = strcspn(*grant, ":");
 		for (const char *const *access = accesses; *access; access++) {
-			if (length != strlen(*access) || strncmp(*grant, *access, length) != 0 ||
-			    !(*grant)[length])
+			if (!word_is_among(*grant, length, *access) || !(*grant)[length])
 				continue;
 			if (!member(files, *access))
 				json_object_set_new(files, *access, json_array());

@@ -18,7 +18,7 @@ static struct destination destination_of(const struct question *question, struct
 	    host_port_parse(arena, question->target, &to.host, &to.port, &unusable) < 0)
 		return (struct destination){ 0 };
 	const char *protocol = question->protocol ? question->protocol : "";
-	if (strncmp(protocol, "http", strlen("http")) == 0)
+	if (text_starts_with(protocol, "http"))
 		to.protocol = strcmp(protocol, "http") == 0 ? "http" : "https";
 	else if (strstr(protocol, "udp") || strcmp(protocol, "dns") == 0)
 		to.protocol = "socks5Udp";
@@ -71,7 +71,7 @@ static json_t *decision_to_save(const struct question *question, const char *hos
 		return NULL;
 	if (question->prefix.count)
 		return json_pack("{s{so}}", SAVE_COMMAND, "execpolicy_amendment",
-				 texts_to_json(question->prefix));
+				 json_from_texts(question->prefix));
 	return host ? json_pack("{s{s{ss ss}}}", SAVE_HOST, "network_policy_amendment", "host",
 				host, "action", "allow")
 		    : NULL;

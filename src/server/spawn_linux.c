@@ -4,12 +4,12 @@
 #include <limits.h>
 #include <signal.h>
 #include <sys/ioctl.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
 #include "base/cleanup.h"
+#include "base/linux/child.h"
 #include "base/status.h"
 #include "server/work.h"
 
@@ -107,8 +107,7 @@ static bool become_worker(pid_t parent, const struct channels *channels,
 	signal(SIGINT, SIG_DFL);
 	signal(SIGPIPE, SIG_DFL);
 	signal(SIGTERM, SIG_DFL);
-	if (prctl(PR_SET_PDEATHSIG, spawn_end_signal(request->changes_files)) < 0 ||
-	    getppid() != parent || setsid() < 0)
+	if (!child_ends_with(parent, spawn_end_signal(request->changes_files)) || setsid() < 0)
 		return false;
 	/* None is below CHANNELS: the loop and our end of the events have the lowest descriptors.
 	 */

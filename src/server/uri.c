@@ -5,9 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
+
 int uri_to_path(const char *uri, struct arena *arena, const char **ret, struct error *err)
 {
-	if (strncmp(uri, URI_SCHEME "/", strlen(URI_SCHEME "/")) != 0 || strpbrk(uri, "?#"))
+	if (!text_starts_with(uri, URI_SCHEME "/") || strpbrk(uri, "?#"))
 		return error_fail(err, "invalid URI \"%.400s\": write " URI_SCHEME "/PATH", uri);
 	char *path = arena_alloc(arena, strlen(uri));
 	char *out = path;

@@ -29,12 +29,8 @@ struct work {
 /* Releases `event`. The descriptor waits, and only one thread at a time has anything to say. */
 static void report(const struct work *work, const char *name, json_t *event)
 {
-	struct line_writer writer = { .fd = work->events_fd };
 	json_object_set_new(event, "event", json_string(name));
-	line_writer_add_json(&writer, event);
-	while (line_writer_unsent(&writer))
-		line_writer_flush(&writer);
-	line_writer_free(&writer);
+	line_send_json(work->events_fd, event);
 }
 
 static void on_posted(void *context, const struct question *question)
@@ -119,8 +115,7 @@ static void add_variables(json_t *object, struct arena *arena, env_entry_list *s
 {
 	const char *name;
 	json_t *value;
-	json_object_foreach(object, name, value)
-	{
+	json_object_foreach(object, name, value) {
 		LIST_PUSH(arena, json_is_null(value) ? unset : set,
 			  (struct env_entry){ .name = name, .value = json_string_value(value) });
 	}
@@ -232,7 +227,7 @@ static json_t *request_grants(struct work *work)
 	plea_describe(job, &outcome, NULL, &lines);
 	return json_pack("{si sb s{so ss so}}", "status", !answer.allowed, "endsTurn",
 			 answer.ends_turn, "result", "grants",
-			 texts_to_json(answer.allowed ? answer.grants : (string_list){ 0 }),
+			 json_from_texts(answer.allowed ? answer.grants : (string_list){ 0 }),
 			 "scope", answer.lifetime > LIFETIME_TURN ? "session" : "turn", "output",
 			 json_from_text(buffer_text(&lines)));
 }
@@ -247,13 +242,7 @@ static struct ruling judge_tool(struct job *job, const json_t *params, const cha
 	const char *reviewer = tools_reviewer(&job->policy.tools, call.server);
 	if (reviewer && strcmp(reviewer, "user") == 0)
 		job->policy.approval.reviewer = REVIEWER_USER;
-	if (decision.verdict == VERDICT_ASK)
-		return access_tool(job, &(struct claim){ call.tool, .detail = arguments }, name,
-				   decision.rule);
-	struct ruling ruling = { decision.verdict, "call", name, .rule = decision.rule };
-	if (ruling.verdict == VERDICT_DENY)
-		audit_denial(job, &ruling, false);
-	return ruling;
+	return access_tool(job, &(struct claim){ call.tool, .detail = arguments }, name, decision);
 }
 
 static json_t *approve_tool(struct work *work)

@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 
 #include "base/cleanup.h"
+#include "base/linux/child.h"
 #include "base/status.h"
 #include "server/base64.h"
 #include "server/spawn_linux.h"
@@ -127,8 +128,7 @@ void workers_reap(struct server *server, int bell)
 			if (worker->process != pid)
 				continue;
 			worker->process = 0;
-			worker->status = WIFEXITED(status) ? WEXITSTATUS(status)
-							   : STATUS_SIGNAL_BASE + WTERMSIG(status);
+			worker->status = child_exit_status(status);
 		}
 	}
 }

@@ -4,8 +4,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/cleanup.h"
 #include "base/hash.h"
 #include "base/path.h"
+#include "base/private_file.h"
 #include "base/windows/win32.h"
 #include "store/disk.h"
 
@@ -35,14 +37,13 @@ int bell_hold(const char *path, waitable *ret)
 {
 	AUTO_ARENA struct arena arena = { 0 };
 	struct event_name name;
-	int r = disk_make_folder(path_parent(&arena, path));
+	int r = private_folder_make(path_parent(&arena, path));
 	if (r < 0 || (r = name_event(path, CREATE_NEW, &name)) < 0)
 		return r;
 	AUTO_WIN32_CLOSE HANDLE event = CreateEventA(win32_owner_only(), TRUE, FALSE, name.text);
 	if (!event || GetLastError() == ERROR_ALREADY_EXISTS)
 		return win32_errno();
-	*ret = (waitable)event;
-	event = NULL;
+	*ret = (waitable)TAKE(event);
 	return 0;
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/host.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "store/cache_parts.h"
 
 static int compare_entries(const void *a, const void *b)
@@ -21,7 +22,7 @@ cache_list cache_list_all(struct arena *arena, const char *store)
 			continue;
 		struct cache_entry entry = { .folder = path_join(arena, store, *name) };
 		const char *label = cache_read_label(arena, cache_label_path(arena, entry.folder));
-		if (label && strncmp(label, LABEL_PREFIX, strlen(LABEL_PREFIX)) == 0)
+		if (label && text_starts_with(label, LABEL_PREFIX))
 			entry.workspace = label + strlen(LABEL_PREFIX);
 		LIST_PUSH(arena, &caches, entry);
 	}

@@ -20,7 +20,7 @@ int cache_prepare(const struct cache_policy *cache, const char *workspace)
 {
 	AUTO_ARENA struct arena arena = { 0 };
 	AUTO_WIN32_CLOSE HANDLE folder = NULL;
-	int r = win32_make_private_folder(cache->folder);
+	int r = private_folder_make(cache->folder);
 	if (r == 0)
 		r = win32_open_real_folder(cache->folder, &folder);
 	if (r < 0)

@@ -79,7 +79,7 @@ void desk_sweep(const struct store *store)
 	list_ids(store, NULL, &arena, &ids);
 	FOR_EACH(id, &ids) {
 		const char *path = desk_path(store, *id, DESK_QUESTION, &arena);
-		AUTO_RECORD json_t *record = NULL;
+		json_auto_t *record = NULL;
 		struct error ignored;
 		if (is_gone_or_expired(path) &&
 		    !bell_is_held(desk_path(store, *id, DESK_BELL, &arena)) &&
@@ -96,7 +96,7 @@ static int read_question(const struct store *store, const char *id, struct arena
 	ret->waiting = bell_is_held(desk_path(store, id, DESK_BELL, arena));
 	if (!ret->waiting && is_gone_or_expired(path))
 		return -ENOENT;
-	AUTO_RECORD json_t *record = NULL;
+	json_auto_t *record = NULL;
 	int r = store_read_record(path, &record, err);
 	if (r == 0)
 		r = question_from_json(record, arena, &ret->question, err);

@@ -31,11 +31,7 @@ int disk_sync(disk_file file);
 
 void disk_close(disk_file *file);
 void disk_unlock(disk_file *file);
-#define AUTO_DISK_CLOSE __attribute__((cleanup(disk_close)))
 #define AUTO_DISK_UNLOCK __attribute__((cleanup(disk_unlock)))
-
-/* Appends the whole file to `ret`. -EFBIG past `limit` bytes. */
-int disk_read(const char *path, size_t limit, struct buffer *ret);
 
 /* Whole or not at all; if `durable`, even across a power cut. One writer at a time. */
 int disk_replace(const char *path, const struct buffer *content, bool durable);
@@ -48,7 +44,6 @@ struct disk_facts {
 };
 
 int disk_examine(const char *path, struct disk_facts *ret);
-int disk_make_folder(const char *path); /* Presence is success. */
 int disk_touch(const char *path);
 int disk_rename(const char *from, const char *to);
 

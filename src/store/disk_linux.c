@@ -7,24 +7,16 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
-#include "base/file.h"
 #include "base/host.h"
 #include "base/path.h"
+#include "base/private_file.h"
 
 enum { FILE_MODE = S_IRUSR | S_IWUSR };
 
 static int make_parent(const char *path)
 {
 	AUTO_ARENA struct arena arena = { 0 };
-	return disk_make_folder(path_parent(&arena, path));
-}
-
-int disk_make_folder(const char *path)
-{
-	int r = or_errno(mkdir(path, S_IRWXU));
-	if (r == -ENOENT && path[1] && (r = make_parent(path)) == 0)
-		r = or_errno(mkdir(path, S_IRWXU));
-	return r == -EEXIST ? 0 : r;
+	return private_folder_make(path_parent(&arena, path));
 }
 
 /* O_NONBLOCK is for bells, and so that a FIFO in a file's place cannot hang us. */
@@ -112,11 +104,6 @@ void disk_unlock(disk_file *file)
 	if (*file != DISK_NONE)
 		flock((int)*file, LOCK_UN);
 	disk_close(file);
-}
-
-int disk_read(const char *path, size_t limit, struct buffer *ret)
-{
-	return file_read(AT_FDCWD, path, limit, ret);
 }
 
 int disk_replace(const char *path, const struct buffer *content, bool durable)

@@ -2,9 +2,10 @@
 
 #include <errno.h>
 
-#include "base/file.h"
+#include "base/cleanup.h"
 #include "base/host.h"
 #include "base/path.h"
+#include "base/private_file.h"
 #include "base/windows/win32.h"
 
 /* After windows.h, which it needs. */
@@ -21,18 +22,13 @@ static int check(BOOL succeeded)
 	return succeeded ? 0 : win32_errno();
 }
 
-int disk_make_folder(const char *path)
-{
-	return win32_make_private_folder(path);
-}
-
 static int make_file(const char *path, DWORD disposition, HANDLE *ret)
 {
 	AUTO_ARENA struct arena arena = { 0 };
 	struct win32_opening how = { GENERIC_READ | GENERIC_WRITE, disposition,
 				     .owner_only = true };
 	int r = win32_open(path, how, ret);
-	if (r == -ENOENT && (r = disk_make_folder(path_parent(&arena, path))) == 0)
+	if (r == -ENOENT && (r = private_folder_make(path_parent(&arena, path))) == 0)
 		r = win32_open(path, how, ret);
 	return r;
 }
@@ -78,8 +74,7 @@ int disk_lock(const char *path, int64_t patience_ms, disk_file *ret)
 		else
 			Sleep(1);
 	}
-	*ret = (disk_file)file;
-	file = NULL;
+	*ret = (disk_file)TAKE(file);
 	return r;
 }
 
@@ -115,11 +110,6 @@ void disk_unlock(disk_file *file)
 	if (*file != DISK_NONE)
 		UnlockFileEx((HANDLE)*file, 0, 1, 0, &at);
 	disk_close(file);
-}
-
-int disk_read(const char *path, size_t limit, struct buffer *ret)
-{
-	return file_read(AT_FDCWD, path, limit, ret);
 }
 
 int disk_replace(const char *path, const struct buffer *content, bool durable)
@@ -174,7 +164,7 @@ int disk_touch(const char *path)
 
 int disk_rename(const char *from, const char *to)
 {
-	return win32_rename(from, to, true);
+	return win32_rename(from, to);
 }
 
 int disk_remove(const char *path)

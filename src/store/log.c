@@ -6,6 +6,7 @@
 
 #include "base/cleanup.h"
 #include "base/path.h"
+#include "base/utf8.h"
 #include "store/mask.h"
 #include "store/parts.h"
 #include "store/record.h"
@@ -78,11 +79,9 @@ static json_t *tidy(struct tidying *tidying, json_t *value);
 
 static json_t *tidy_text(struct tidying *tidying, const char *masked)
 {
-	size_t length = strlen(masked), kept = tidying->limit;
-	if (length <= kept)
+	size_t length = strlen(masked), kept = utf8_fit(masked, tidying->limit);
+	if (kept == length)
 		return json_from_text(masked);
-	while (kept > 0 && (masked[kept] & 0xc0) == 0x80)
-		kept--;
 	tidying->cut = true;
 	return json_from_text(arena_printf(tidying->arena, "%.*s[cut: %zu more bytes]", (int)kept,
 					   masked, length - kept));
@@ -116,8 +115,7 @@ static json_t *tidy_into(struct tidying *tidying, json_t *record, json_t *fields
 {
 	const char *key;
 	json_t *value;
-	json_object_foreach(fields, key, value)
-	{
+	json_object_foreach(fields, key, value) {
 		if (!json_object_get(record, key) && !strstr(key, "_hex"))
 			json_object_set_new(record, key, tidy(tidying, value));
 	}
@@ -145,7 +143,7 @@ void log_format(struct store *store, const struct owner *owner, const char *even
 				   false };
 	struct arena_mark mark = arena_mark(&store->arena);
 	for (size_t start = lines->length;; tidying.limit /= 2) {
-		AUTO_RECORD json_t *record = record_new();
+		json_auto_t *record = record_new();
 		record_set_text(record, "time", now);
 		record_set_text(record, "event", event);
 		if (owner)

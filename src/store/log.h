@@ -48,10 +48,7 @@ struct log_filter {
 	bool skips_like_runs;
 };
 
+/* Visits each record that matches, the oldest first, until `visit` returns false. */
 int log_search(struct store *store, const struct log_filter *filter,
 	       bool (*visit)(void *context, const json_t *record), void *context,
 	       struct error *err);
-
-/* Visits each record, the oldest first, until `visit` returns false. */
-int log_read(struct store *store, bool (*visit)(void *context, const json_t *record), void *context,
-	     struct error *err);

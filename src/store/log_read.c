@@ -92,7 +92,7 @@ static enum match match_line(const struct search *search, struct cursor line)
 static bool record_matches(const struct search *search, const json_t *record)
 {
 	static const record_name keys[] = { "time", "event", "project", "session" };
-	AUTO_RECORD json_t *start = record_new();
+	json_auto_t *start = record_new();
 	for (size_t i = 0; i < COUNT_OF(keys); i++)
 		json_object_set(start, keys[i], json_object_get(record, keys[i]));
 	AUTO_BUFFER struct buffer line = { 0 };
@@ -142,7 +142,7 @@ static bool take_line(struct search *search, const char *path, size_t number, st
 	}
 	if (match == MATCH_YES && search->skips_like_runs && is_like_last_run(search, line))
 		return true;
-	AUTO_RECORD json_t *record = NULL;
+	json_auto_t *record = NULL;
 	struct error why;
 	if (parse_line(line, &record, &why) < 0) {
 		store_note_damage(search->store, path, number, why.message);
@@ -226,7 +226,7 @@ static const char *as_json(const char *text, struct arena *arena)
 {
 	if (!text)
 		return NULL;
-	AUTO_RECORD json_t *value = json_from_text(text);
+	json_auto_t *value = json_from_text(text);
 	AUTO_BUFFER struct buffer line = { 0 };
 	record_format(value, &line);
 	return arena_strndup(arena, line.data, line.length - 1);
@@ -269,10 +269,4 @@ int log_search(struct store *store, const struct log_filter *filter,
 	buffer_free(&search.last_run);
 	arena_free(&search.arena);
 	return r;
-}
-
-int log_read(struct store *store, bool (*visit)(void *context, const json_t *record), void *context,
-	     struct error *err)
-{
-	return log_search(store, &(struct log_filter){ 0 }, visit, context, err);
 }

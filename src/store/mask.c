@@ -6,6 +6,7 @@
 
 #include "base/buffer.h"
 #include "base/cleanup.h"
+#include "base/text.h"
 #include "base/words.h"
 #include "policy/secret.h"
 #include "rules/quote.h"
@@ -441,7 +442,7 @@ static const char *mask_word(const char *before, const char *word, struct arena 
 	const char *quote = strpbrk(word, STOPS "=") ? "'" : "";
 	const char *start = arena_printf(arena, "%s %s", matters ? before : "", quote);
 	const char *line = mask_by_place(arena_printf(arena, "%s%s%s", start, word, quote), arena);
-	if (strncmp(line, start, strlen(start)) != 0)
+	if (!text_starts_with(line, start))
 		return word;
 	return arena_strndup(arena, line + strlen(start),
 			     strlen(line) - strlen(start) - strlen(quote));

@@ -3,6 +3,7 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "base/utf8.h"
 #include "store/desk.h"
 #include "store/log.h"
 #include "store/parts.h"
@@ -28,9 +29,7 @@ static struct question without_secrets(struct store *store, const struct questio
 	if (!kept.seal)
 		kept.seal = saved_seal_prefix(store, kept.owner.project, &kept.prefix, arena);
 	if (kept.detail && strlen(kept.detail) > QUESTION_MAX_DETAIL) {
-		int length = QUESTION_MAX_DETAIL;
-		while (length > 0 && (kept.detail[length] & 0xc0) == 0x80)
-			length--;
+		int length = (int)utf8_fit(kept.detail, QUESTION_MAX_DETAIL);
 		kept.detail = arena_printf(arena, "%.*s\n[cut: %zu more bytes]\n", length,
 					   kept.detail, strlen(kept.detail + length));
 	}
@@ -138,7 +137,7 @@ int posting_take(struct posting *posting, struct arena *arena, struct answer *re
 		return 0;
 
 	const char *path = desk_path(store, posting->id, DESK_ANSWER, arena);
-	AUTO_RECORD json_t *record = NULL;
+	json_auto_t *record = NULL;
 	r = store_read_record(path, &record, err);
 	if (r == -ENOENT)
 		return error_fail(err, "the answer could not be recorded in %s (is the disk full?)",

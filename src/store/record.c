@@ -4,7 +4,9 @@
 #include <string.h>
 
 #include "base/cleanup.h"
+#include "base/json.h"
 #include "base/text.h"
+#include "base/utf8.h"
 #include "store/limits.h"
 
 static const char hex_digits[] = "0123456789abcdef";
@@ -16,27 +18,15 @@ json_t *record_new(void)
 	return record;
 }
 
-static int add_bytes(const char *bytes, size_t length, void *out)
-{
-	buffer_add_bytes(out, bytes, length);
-	return 0;
-}
-
 void record_format(const json_t *record, struct buffer *out)
 {
-	json_dump_callback(record, add_bytes, out,
-			   JSON_COMPACT | JSON_ENSURE_ASCII | JSON_ENCODE_ANY);
+	json_add(out, record, JSON_COMPACT | JSON_ENSURE_ASCII);
 	buffer_add(out, "\n");
-}
-
-static size_t mark_length(const char *text, size_t length)
-{
-	return length >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
 }
 
 bool record_line_is_blank(const char *line, size_t length)
 {
-	for (size_t i = mark_length(line, length); i < length; i++)
+	for (size_t i = byte_order_mark_length(line, length); i < length; i++)
 		if (line[i] != ' ' && line[i] != '\t' && line[i] != '\r' && line[i] != '\n')
 			return false;
 	return true;
@@ -44,10 +34,9 @@ bool record_line_is_blank(const char *line, size_t length)
 
 int record_parse(const char *text, size_t length, json_t **ret, struct error *err)
 {
-	size_t mark = mark_length(text, length);
-	AUTO_RECORD json_t *record =
-		json_loadb(text + mark, length - mark, JSON_REJECT_DUPLICATES, NULL);
-	json_int_t version = json_integer_value(json_object_get(record, "v"));
+	size_t mark = byte_order_mark_length(text, length);
+	json_auto_t *record = json_loadb(text + mark, length - mark, JSON_REJECT_DUPLICATES, NULL);
+	json_int_t version = member_count(record, "v");
 	if (version < 1)
 		return error_fail(err, "a damaged record (%s); correct or delete it",
 				  record ? "no version" : "not JSON");
@@ -136,12 +125,6 @@ void record_require(struct record_reader *reader, const char *key, bool holds)
 		reader->wrong = key;
 }
 
-static const json_t *field(const struct record_reader *reader, const char *key)
-{
-	const json_t *value = json_object_get(reader->record, key);
-	return json_is_null(value) ? NULL : value;
-}
-
 static const char *text_of(struct record_reader *reader, const char *key, const json_t *value,
 			   bool is_hex)
 {
@@ -154,8 +137,8 @@ static const char *text_of(struct record_reader *reader, const char *key, const 
 
 const char *record_text(struct record_reader *reader, const char *key)
 {
-	const json_t *hex = field(reader, hex_key(key).text);
-	const json_t *value = hex ? hex : field(reader, key);
+	const json_t *hex = member(reader->record, hex_key(key).text);
+	const json_t *value = hex ? hex : member(reader->record, key);
 	return value ? text_of(reader, key, value, hex) : NULL;
 }
 
@@ -168,8 +151,8 @@ const char *record_required_text(struct record_reader *reader, const char *key)
 
 string_list record_list(struct record_reader *reader, const char *key)
 {
-	const json_t *hex = field(reader, hex_key(key).text);
-	const json_t *array = hex ? hex : field(reader, key);
+	const json_t *hex = member(reader->record, hex_key(key).text);
+	const json_t *array = hex ? hex : member(reader->record, key);
 	record_require(reader, key, !array || json_is_array(array));
 	string_list list = { 0 };
 	for (size_t i = 0; i < json_array_size(array); i++)
@@ -180,14 +163,14 @@ string_list record_list(struct record_reader *reader, const char *key)
 
 bool record_flag(struct record_reader *reader, const char *key)
 {
-	const json_t *value = field(reader, key);
+	const json_t *value = member(reader->record, key);
 	record_require(reader, key, !value || json_is_boolean(value));
 	return json_is_true(value);
 }
 
 int64_t record_number(struct record_reader *reader, const char *key)
 {
-	const json_t *value = field(reader, key);
+	const json_t *value = member(reader->record, key);
 	bool fits = json_is_integer(value) && json_integer_value(value) >= 0;
 	record_require(reader, key, !value || fits);
 	return fits ? json_integer_value(value) : 0;
@@ -211,7 +194,7 @@ int record_find_name(const char *name, const record_name *names, size_t count)
 int record_choice(struct record_reader *reader, const char *key, const record_name *names,
 		  size_t count)
 {
-	int index = record_find_name(json_string_value(field(reader, key)), names, count);
+	int index = record_find_name(json_string_value(member(reader->record, key)), names, count);
 	record_require(reader, key, index >= 0);
 	return index < 0 ? 0 : index;
 }

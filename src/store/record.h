@@ -8,8 +8,6 @@
 #include "base/json.h"
 #include "store/store.h"
 
-#define AUTO_RECORD __attribute__((cleanup(json_decrefp)))
-
 enum { RECORD_IS_NEWER = -ENOTSUP };
 
 json_t *record_new(void);

@@ -159,7 +159,7 @@ static int prepare(struct store *store, struct saved *saved, saved_list *known, 
 	if (!kept.seal)
 		kept.seal = saved_seal_prefix(store, kept.owner.project, &kept.prefix, arena);
 	/* Read back, so that nothing is written that would be damage. */
-	AUTO_RECORD json_t *record = saved_to_json(&kept);
+	json_auto_t *record = saved_to_json(&kept);
 	int r = saved_from_json(record, arena, &kept, err);
 	if (r < 0)
 		return error_prefix(err, r, "cannot save the approval");
@@ -258,7 +258,7 @@ int saved_revoke_all(struct store *store, const saved_list *list, struct error *
 	if (r < 0)
 		return r;
 	AUTO_ARENA struct arena arena = { 0 };
-	AUTO_RECORD json_t *ids = json_object();
+	json_auto_t *ids = json_object();
 	FOR_EACH(saved, list)
 		json_object_set_new(ids, saved->id, json_true());
 	const char *done = NULL;
@@ -268,12 +268,6 @@ int saved_revoke_all(struct store *store, const saved_list *list, struct error *
 			r = drop(store, done = path, has_id_in, ids, err);
 	}
 	return r < 0 ? r : 0;
-}
-
-int saved_revoke(struct store *store, const struct saved *saved, struct error *err)
-{
-	struct saved copy = *saved;
-	return saved_revoke_all(store, &(saved_list){ &copy, 1 }, err);
 }
 
 static bool is_of_turn(const struct saved *saved, const void *owner)

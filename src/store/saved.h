@@ -44,9 +44,7 @@ int saved_load_all(struct store *store, const char *project, struct arena *arena
 /* Sets the id and time. It is logged and on disk when this returns. A repeat adds nothing. */
 int saved_add(struct store *store, struct saved *saved, struct arena *arena, struct error *err);
 
-int saved_revoke(struct store *store, const struct saved *saved, struct error *err);
-
-/* The same with one rewrite of each file. */
+/* With one rewrite of each file. */
 int saved_revoke_all(struct store *store, const saved_list *list, struct error *err);
 
 /* Drops what was given for the owner's turn. */

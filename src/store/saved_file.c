@@ -1,8 +1,10 @@
 #include "store/saved_file.h"
 
+#include <fcntl.h>
 #include <string.h>
 
 #include "base/cleanup.h"
+#include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "store/parts.h"
@@ -38,13 +40,13 @@ int saved_files_of_projects(struct store *store, struct arena *arena, string_lis
 
 static int read_whole(struct store *store, const char *path, struct buffer *text, struct error *err)
 {
-	int r = disk_read(path, RECORD_MAX_FILE, text);
+	int r = file_read(AT_FDCWD, path, RECORD_MAX_FILE, text);
 	if (r == 0 && text->length && text->data[text->length - 1] != '\n') {
 		/* Someone may be in the middle of that line. */
 		AUTO_UNLOCK struct store *locked = NULL;
 		store_lock(store, &locked, err);
 		buffer_free(text);
-		r = disk_read(path, RECORD_MAX_FILE, text);
+		r = file_read(AT_FDCWD, path, RECORD_MAX_FILE, text);
 	}
 	return r < 0 && r != -ENOENT ? error_set(err, r, "cannot read %s", path) : 0;
 }
@@ -59,7 +61,7 @@ int saved_file_read(struct store *store, const char *path, struct arena *arena,
 		struct saved_line line = { .length =
 						   end ? (size_t)(end - start) : text.length - at };
 		line.text = arena_strndup(arena, start, line.length);
-		AUTO_RECORD json_t *record = NULL;
+		json_auto_t *record = NULL;
 		struct error why;
 		if (!record_line_is_blank(line.text, line.length) &&
 		    (record_parse(line.text, line.length, &record, &why) < 0 ||

@@ -23,7 +23,7 @@ static int read_session(const char *folder, struct arena *arena, struct session 
 {
 	*ret = (struct session){ "", "", NULL, 0, folder };
 	const char *path = path_join(arena, folder, SESSION_RECORD);
-	AUTO_RECORD json_t *record = NULL;
+	json_auto_t *record = NULL;
 	int r = store_read_record(path, &record, err);
 	if (r < 0)
 		return r;
@@ -211,11 +211,11 @@ int session_keep_settings(struct store *store, const struct session *session,
 	AUTO_ARENA struct arena arena = { 0 };
 	AUTO_UNLOCK struct store *locked = NULL;
 	struct session found = { 0 };
-	AUTO_RECORD json_t *old = NULL;
+	json_auto_t *old = NULL;
 	int r = store_lock(store, &locked, err);
 	if (r < 0 || (r = session_find(store, session->name, &arena, &found, err)) < 0)
 		return r;
-	if (session_read_settings(store, &found, &old, err) == RECORD_IS_NEWER)
+	if (session_read_settings(&found, &old, err) == RECORD_IS_NEWER)
 		return RECORD_IS_NEWER;
 	json_t *record = record_new();
 	json_object_set_new(record, "settings", json_deep_copy(settings));
@@ -223,13 +223,11 @@ int session_keep_settings(struct store *store, const struct session *session,
 				  err);
 }
 
-int session_read_settings(struct store *store, const struct session *session, json_t **ret,
-			  struct error *err)
+int session_read_settings(const struct session *session, json_t **ret, struct error *err)
 {
-	(void)store;
 	AUTO_ARENA struct arena arena = { 0 };
 	const char *path = path_join(&arena, session->folder, SESSION_SETTINGS);
-	AUTO_RECORD json_t *record = NULL;
+	json_auto_t *record = NULL;
 	int r = store_read_record(path, &record, err);
 	if (r < 0 && r != -ENOENT)
 		return error_prefix(err, r, "%s", path);

@@ -33,5 +33,4 @@ int session_end(struct store *store, const char *name, struct error *err);
 /* What a front end needs to resume the session. Reading gives NULL if nothing was kept. */
 int session_keep_settings(struct store *store, const struct session *session,
 			  const json_t *settings, struct error *err);
-int session_read_settings(struct store *store, const struct session *session, json_t **ret,
-			  struct error *err);
+int session_read_settings(const struct session *session, json_t **ret, struct error *err);

@@ -1,11 +1,14 @@
 #include "store/store.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
 
 #include "base/cleanup.h"
+#include "base/file.h"
 #include "base/hash.h"
 #include "base/native_path.h"
+#include "base/private_file.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "store/files.h"
@@ -65,7 +68,7 @@ int store_check_root(const struct store *store, struct error *err)
 int store_make(struct store *store, struct error *err)
 {
 	int r = store_check_root(store, err);
-	if (r == 0 && (r = disk_make_folder(store->root)) < 0)
+	if (r == 0 && (r = private_folder_make(store->root)) < 0)
 		error_set(err, r, "cannot create %s", store->root);
 	return r;
 }
@@ -132,7 +135,7 @@ void store_note_damage(struct store *store, const char *path, size_t line, const
 int store_read_record(const char *path, json_t **ret, struct error *err)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
-	int r = disk_read(path, RECORD_MAX_FILE, &text);
+	int r = file_read(AT_FDCWD, path, RECORD_MAX_FILE, &text);
 	if (r < 0 || text.length == 0)
 		return error_set(err, r < 0 ? r : -ENOENT, "cannot read it");
 	return record_parse(text.data, text.length, ret, err);

@@ -30,10 +30,9 @@
 enum {
 	PROXY_VERSION = 1,
 	PROXY_CONTROL_FD = 3,
-	PROXY_HOST_MAX = 253,       /* bytes in a host name */
-	PROXY_TEXT_MAX = 16384,     /* bytes in a message's text, with its NUL */
-	PROXY_CA_VALID_DAYS = 400,  /* how long a new CA is good for */
-	PROXY_CA_RENEWAL_DAYS = 30, /* make another once the file is this old */
+	PROXY_HOST_MAX = 253,      /* bytes in a host name */
+	PROXY_TEXT_MAX = 16384,    /* bytes in a message's text, with its NUL */
+	PROXY_CA_VALID_DAYS = 400, /* how long a new CA is good for */
 };
 
 /*

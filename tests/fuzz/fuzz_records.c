@@ -51,12 +51,12 @@ static void read_as_files(const struct buffer *content, struct arena *arena)
 	};
 	if (saved_load_all(&store, NULL, arena, &saved, &err) < 0 ||
 	    desk_list(&store, arena, &open, &err) < 0 ||
-	    log_read(&store, check_record, NULL, &err) < 0 ||
+	    log_search(&store, &(struct log_filter){ 0 }, check_record, NULL, &err) < 0 ||
 	    log_search(&store, &filter, check_record, NULL, &err) < 0)
 		abort();
 	FOR_EACH(each, &saved)
 		saved_covers(each, each->prefix.items, each->prefix.count);
-	AUTO_RECORD json_t *record = NULL;
+	json_auto_t *record = NULL;
 	struct answer answer;
 	if (record_parse(buffer_text(content), content->length, &record, &err) == 0)
 		answer_from_json(record, arena, &answer, &err);
@@ -65,8 +65,8 @@ static void read_as_files(const struct buffer *content, struct arena *arena)
 static void check_round_trip(const char *text, struct arena *arena)
 {
 	struct question question = { .target = text, .prefix = { &text, 1 } }, back;
-	AUTO_RECORD json_t *written = question_to_json(&question);
-	AUTO_RECORD json_t *read = NULL;
+	json_auto_t *written = question_to_json(&question);
+	json_auto_t *read = NULL;
 	AUTO_BUFFER struct buffer line = { 0 };
 	struct error err;
 	record_format(written, &line);

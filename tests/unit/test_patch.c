@@ -1,6 +1,7 @@
 #include "unit.h"
 
 #include "base/buffer.h"
+#include "base/utf8.h"
 #include "patch/locate.h"
 #include "patch/patch.h"
 

@@ -1,7 +1,10 @@
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/time.h>
 #include <time.h>
 
+#include "base/file.h"
+#include "base/private_file.h"
 #include "base/text.h"
 #include "scratch_store.h"
 #include "store/record.h"
@@ -73,7 +76,7 @@ static void append_to(const char *path, const char *text)
 static const char *content_of(const char *path)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
-	OK(disk_read(path, SIZE_MAX, &text));
+	OK(file_read(AT_FDCWD, path, SIZE_MAX, &text));
 	return arena_strdup(&arena, buffer_text(&text));
 }
 
@@ -145,7 +148,7 @@ TEST(each_lifetime_holds_as_far_as_it_says)
 	assert_int_equal(saved_for(in_turn).count, 2);
 	OK(session_end(&store, "s", &err));
 	assert_int_equal(saved_for(in_turn).count, 1);
-	OK(saved_revoke(&store, saved_for(plain).items, &err));
+	OK(saved_revoke_all(&store, &(saved_list){ saved_for(plain).items, 1 }, &err));
 	assert_int_equal(saved_for(in_turn).count, 0);
 	assert_string_equal(logged((struct log_filter){ .events = WORDS("revoke") }),
 			    "revoke revoke revoke ");
@@ -235,7 +238,7 @@ TEST(a_yes_that_cannot_be_logged_or_saved_is_a_no)
 		struct question question = about(plain, WORDS("git"));
 		AUTO_POSTING struct posting *posting = post(&question);
 		OK(disk_remove(obstacles[i]));
-		OK(disk_make_folder(obstacles[i]));
+		OK(private_folder_make(obstacles[i]));
 		assert_true(say_yes(question.id, LIFETIME_PROJECT) < 0);
 		struct answer heard;
 		assert_true(is_ready(posting_bell(posting)) &&
@@ -268,10 +271,10 @@ TEST(a_session_has_one_project_and_ends_when_idle)
 	assert_true(session_use(&store, &(struct owner){ .project = "/q", .session = "s" }, &arena,
 				&session, &err) < 0);
 	OK(session_use(&store, &in_session, &arena, &session, &err));
-	AUTO_RECORD json_t *settings = json_pack("{si}", "a", 1);
-	AUTO_RECORD json_t *read = NULL;
+	json_auto_t *settings = json_pack("{si}", "a", 1);
+	json_auto_t *read = NULL;
 	OK(session_keep_settings(&store, &session, settings, &err));
-	OK(session_read_settings(&store, &session, &read, &err));
+	OK(session_read_settings(&session, &read, &err));
 	assert_true(json_equal(settings, read));
 
 	make_old(arena_printf(&arena, "%s/session.json", session.folder));

@@ -4,6 +4,7 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
+#include "base/private_file.h"
 #include "scratch_store.h"
 
 enum { WRITERS = 32, KILLS = 150, MOST_GRANTS = 4096, RECORDS_EACH = 40 };
@@ -46,7 +47,7 @@ static void ask_and_answer(int number)
 	must(saved_load(&store, &owner, &arena, &all, &err));
 	FOR_EACH(saved, &all)
 		if (strcmp(saved->name, grant) == 0)
-			must(saved_revoke(&store, saved, &err));
+			must(saved_revoke_all(&store, &(saved_list){ saved, 1 }, &err));
 	shared->fates[number] = REVOKED;
 }
 
@@ -89,7 +90,7 @@ static void check_grants(void)
 	saved_list all = saved_for(owner);
 	FOR_EACH(saved, &all)
 		held[strtol(saved->name + strlen("port:"), NULL, 10)]++;
-	OK(log_read(&store, count_grant, logged, &err));
+	OK(log_search(&store, &(struct log_filter){ 0 }, count_grant, logged, &err));
 	for (int i = 0; i < MOST_GRANTS; i++) {
 		if (shared->fates[i] != UNKNOWN)
 			assert_int_equal(held[i], shared->fates[i] == GIVEN);
@@ -149,7 +150,7 @@ static bool count_record(void *count, const json_t *record)
 
 TEST(rotation_loses_no_record_and_drops_the_oldest_file)
 {
-	OK(disk_make_folder(in_store("log")));
+	OK(private_folder_make(in_store("log")));
 	for (int i = 1; i <= LOG_OLD_FILES; i++)
 		OK(disk_replace(in_store(arena_printf(&arena, "log/%08d.jsonl", i)),
 				&(struct buffer){ 0 }, false));
@@ -160,7 +161,7 @@ TEST(rotation_loses_no_record_and_drops_the_oldest_file)
 		reap(writers[i]);
 
 	int count = 0;
-	OK(log_read(&store, count_record, &count, &err));
+	OK(log_search(&store, &(struct log_filter){ 0 }, count_record, &count, &err));
 	assert_int_equal(count, WRITERS * RECORDS_EACH);
 	count = 0;
 	OK(log_search(&store, &(struct log_filter){ .last = 500 }, count_record, &count, &err));

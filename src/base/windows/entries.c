@@ -6,6 +6,7 @@
 #include <string.h>
 #include <wchar.h>
 
+#include "base/cleanup.h"
 #include "base/path.h"
 #include "base/windows/win32.h"
 
@@ -52,8 +53,7 @@ int win32_open_real_folder(const char *path, HANDLE *ret)
 		return -ENOTDIR;
 	if (!win32_has_path(folder, path))
 		return -ESTALE;
-	*ret = folder;
-	folder = NULL;
+	*ret = TAKE(folder);
 	return 0;
 }
 

@@ -186,18 +186,24 @@ win32_entry_list win32_list(struct arena *arena, const char *folder)
 	return entries;
 }
 
+PSID win32_own_sid(struct arena *arena)
+{
+	AUTO_WIN32_CLOSE HANDLE token = NULL;
+	DWORD size = sizeof(TOKEN_USER) + SECURITY_MAX_SID_SIZE;
+	TOKEN_USER *user = arena_alloc(arena, size);
+	bool known = OpenProcessToken(GetCurrentProcess(), TOKEN_QUERY, &token) &&
+		     GetTokenInformation(token, TokenUser, user, size, &size);
+	return known ? user->User.Sid : NULL;
+}
+
 static BOOL CALLBACK describe_owner_only(INIT_ONCE *once, void *security, void **unused)
 {
 	(void)once;
 	(void)unused;
 	AUTO_ARENA struct arena arena = { 0 };
-	AUTO_WIN32_CLOSE HANDLE token = NULL;
-	DWORD size = sizeof(TOKEN_USER) + SECURITY_MAX_SID_SIZE;
-	TOKEN_USER *user = arena_alloc(&arena, size);
+	PSID user = win32_own_sid(&arena);
 	char *sid;
-	if (!OpenProcessToken(GetCurrentProcess(), TOKEN_QUERY, &token) ||
-	    !GetTokenInformation(token, TokenUser, user, size, &size) ||
-	    !ConvertSidToStringSidA(user->User.Sid, &sid))
+	if (!user || !ConvertSidToStringSidA(user, &sid))
 		return FALSE;
 	/* Protected, so that nothing is inherited from the parent. */
 	const char *text = arena_printf(&arena, "D:P(A;OICI;FA;;;%s)", sid);
@@ -214,19 +220,6 @@ SECURITY_ATTRIBUTES *win32_owner_only(void)
 	return InitOnceExecuteOnce(&once, describe_owner_only, &security, NULL) ? &security : NULL;
 }
 
-int win32_make_private_folder(const char *path)
-{
-	AUTO_ARENA struct arena arena = { 0 };
-	const wchar_t *wide = win32_path(&arena, path);
-	SECURITY_ATTRIBUTES *security = win32_owner_only();
-	if (!wide || !security)
-		return wide ? -EACCES : -ENOENT;
-	int r = CreateDirectoryW(wide, security) ? 0 : win32_errno();
-	if (r == -ENOENT && (r = win32_make_private_folder(path_parent(&arena, path))) == 0)
-		r = CreateDirectoryW(wide, security) ? 0 : win32_errno();
-	return r == -EEXIST ? 0 : r;
-}
-
 /* Replacing a file that someone has open is "access denied". */
 static bool should_try_again(int result, int *tries)
 {
@@ -236,14 +229,14 @@ static bool should_try_again(int result, int *tries)
 	return true;
 }
 
-int win32_rename(const char *from, const char *to, bool replace)
+int win32_rename(const char *from, const char *to)
 {
 	AUTO_ARENA struct arena arena = { 0 };
 	const wchar_t *old = win32_path(&arena, from);
 	const wchar_t *new = win32_path(&arena, to);
 	if (!old || !new)
 		return -ENOENT;
-	DWORD flags = MOVEFILE_WRITE_THROUGH | (replace ? MOVEFILE_REPLACE_EXISTING : 0);
+	DWORD flags = MOVEFILE_WRITE_THROUGH | MOVEFILE_REPLACE_EXISTING;
 	int r;
 	int tries = 0;
 	do

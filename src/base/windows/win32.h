@@ -86,12 +86,11 @@ typedef LIST_OF(WIN32_FIND_DATAW) win32_entry_list;
 win32_entry_list win32_list(struct arena *arena, const char *folder);
 int win32_list_whole(struct arena *arena, const char *folder, win32_entry_list *ret);
 
+/* Of our account, or NULL. */
+PSID win32_own_sid(struct arena *arena);
 /* Lets in our account alone, and is inherited by what a folder holds. NULL on failure. */
 SECURITY_ATTRIBUTES *win32_owner_only(void);
 
-/* Creates `path` and its missing parents for our account alone. It may exist. */
-int win32_make_private_folder(const char *path);
-
-/* Waits a little for a reader or a virus scanner that is in the way. */
-int win32_rename(const char *from, const char *to, bool replace);
+/* Replaces `to`. Both wait a little for a reader or a virus scanner that is in the way. */
+int win32_rename(const char *from, const char *to);
 int win32_remove_file(const char *path);

@@ -4,9 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "base/utf8.h"
-
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 static void add_keywords(struct machine *vm, const char *words, int token, int step)
 {
@@ -49,7 +48,7 @@ void lexer_start(struct lexer *lexer, const char *text, size_t length)
 		     "as class del except finally from global import is load nonlocal raise try "
 		     "while with yield ",
 		     TOKEN_RESERVED, 0);
-	if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0) {
+	if (text_starts_with(text, BYTE_ORDER_MARK)) {
 		if (!lexer->lenient)
 			machine_fail(vm,
 				     "Codex refuses a byte-order mark; save the file without one");

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/json.h"
+#include "base/utf8.h"
 
 static bool parse_kind(const char *name, enum mark_kind *ret)
 {
@@ -37,7 +38,7 @@ static bool parse_entry(struct arena *arena, json_t *object, struct journal_entr
 
 static int parse_root(struct arena *arena, json_t *root, journal_entry_list *ret, struct error *err)
 {
-	json_int_t version = json_integer_value(json_object_get(root, "version"));
+	json_int_t version = member_count(root, "version");
 	json_t *marks = json_object_get(root, "marks");
 	if (version > JOURNAL_VERSION)
 		return error_fail(err, "it was written by a later release; use that one");
@@ -61,7 +62,7 @@ int journal_parse(struct arena *arena, const char *text, size_t length, journal_
 		*ret = (journal_entry_list){ 0 };
 		return 0;
 	}
-	size_t mark = length >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+	size_t mark = byte_order_mark_length(text, length);
 	json_error_t problem;
 	json_t *root = json_loadb(text + mark, length - mark, JSON_REJECT_DUPLICATES, &problem);
 	if (!root)
@@ -75,9 +76,7 @@ void journal_format(const journal_entry_list *entries, struct buffer *out)
 {
 	json_t *marks = json_array();
 	FOR_EACH(entry, entries) {
-		json_t *runs = json_array();
-		FOR_EACH(run, &entry->runs)
-			json_array_append_new(runs, json_from_text(*run));
+		json_t *runs = json_from_texts(entry->runs);
 		json_array_append_new(
 			marks, json_pack("{ss so ss* sb so}", "mark", mark_name(entry->mark.kind),
 					 "path", json_from_text(entry->mark.path), "sid",

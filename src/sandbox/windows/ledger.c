@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/path.h"
+#include "base/text.h"
 
 static struct aces aces_of(const struct ledger *ledger, const struct journal_entry *entry)
 {
@@ -33,8 +34,7 @@ static struct journal_entry *find(const struct ledger *ledger, struct mark mark)
 	for (size_t i = ledger->entries.count; i-- > 0;) {
 		struct journal_entry *entry = &ledger->entries.items[i];
 		if (marks_equal(entry->mark, mark) &&
-		    (!of_group ||
-		     (ledger->group_sid && strcmp(entry->sid, ledger->group_sid) == 0)))
+		    (!of_group || texts_are_equal(entry->sid, ledger->group_sid)))
 			return entry;
 	}
 	return NULL;
@@ -49,10 +49,7 @@ static void forget(struct ledger *ledger, size_t index)
 
 static bool holds(const struct journal_entry *entry, const char *run)
 {
-	FOR_EACH(other, &entry->runs)
-		if (strcmp(*other, run) == 0)
-			return true;
-	return false;
+	return text_is_listed(run, &entry->runs);
 }
 
 /* Drops `run`, which may be NULL, and every run that died without leaving. */
@@ -61,7 +58,7 @@ static void drop_runs(struct ledger *ledger, const char *run)
 	FOR_EACH(entry, &ledger->entries) {
 		size_t kept = 0;
 		FOR_EACH(other, &entry->runs)
-			if ((!run || strcmp(*other, run) != 0) &&
+			if (!texts_are_equal(*other, run) &&
 			    ledger->disk->is_running(ledger->disk->context, *other))
 				entry->runs.items[kept++] = *other;
 		entry->runs.count = kept;

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/cleanup.h"
+#include "base/windows_path.h"
 
 /* Nothing listens on the discard port. */
 #define DEAD_PROXY "http://127.0.0.1:9"
@@ -100,9 +101,7 @@ static void trust_repository(struct variables *variables, const char *folder)
 	const char *count = surroundings_get(&variables->list, "GIT_CONFIG_COUNT");
 	unsigned long index = count ? strtoul(count, NULL, 10) : 0;
 	set(variables, arena_printf(arena, "GIT_CONFIG_KEY_%lu", index), "safe.directory");
-	char *value = arena_strdup(arena, folder);
-	for (char *at = value; (at = strchr(at, '\\'));)
-		*at = '/';
+	const char *value = windows_path_slashed(arena, folder);
 	set(variables, arena_printf(arena, "GIT_CONFIG_VALUE_%lu", index), value);
 	set(variables, "GIT_CONFIG_COUNT", arena_printf(arena, "%lu", index + 1));
 }

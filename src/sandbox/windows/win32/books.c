@@ -7,54 +7,6 @@
 #include "config/config.h"
 #include "sandbox/windows/win32/acl.h"
 
-/* A command chooses how deep its temp folder goes. */
-enum { TREE_MAX_DEPTH = 1024 };
-
-static bool remove_at_depth(const char *path, int depth);
-
-static void empty_if_folder(const char *path, int depth)
-{
-	AUTO_ARENA struct arena arena = { 0 };
-	AUTO_WIN32_CLOSE HANDLE folder = NULL;
-	/* Held, so that it cannot be swapped for a link while we are inside it. */
-	struct win32_opening how = { FILE_LIST_DIRECTORY | FILE_READ_ATTRIBUTES,
-				     .flags = FILE_FLAG_OPEN_REPARSE_POINT,
-				     .unshared = FILE_SHARE_DELETE };
-	FILE_BASIC_INFO basic;
-	if (depth == TREE_MAX_DEPTH || win32_open(path, how, &folder) < 0 ||
-	    !GetFileInformationByHandleEx(folder, FileBasicInfo, &basic, sizeof(basic)) ||
-	    !(basic.FileAttributes & FILE_ATTRIBUTE_DIRECTORY) ||
-	    basic.FileAttributes & FILE_ATTRIBUTE_REPARSE_POINT)
-		return;
-	win32_entry_list entries = win32_list(&arena, path);
-	FOR_EACH(entry, &entries)
-		remove_at_depth(path_join(&arena, path, win32_text(&arena, entry->cFileName)),
-				depth + 1);
-}
-
-/* A link is removed itself. */
-static bool remove_at_depth(const char *path, int depth)
-{
-	AUTO_ARENA struct arena arena = { 0 };
-	const wchar_t *wide = win32_path(&arena, path);
-	if (!wide)
-		return false;
-	DWORD attributes = GetFileAttributesW(wide);
-	if (attributes == INVALID_FILE_ATTRIBUTES)
-		return win32_errno() == -ENOENT;
-	if (attributes & FILE_ATTRIBUTE_READONLY)
-		SetFileAttributesW(wide, FILE_ATTRIBUTE_NORMAL);
-	if (!(attributes & FILE_ATTRIBUTE_DIRECTORY))
-		return DeleteFileW(wide);
-	empty_if_folder(path, depth);
-	return RemoveDirectoryW(wide);
-}
-
-bool tree_remove(const char *path)
-{
-	return remove_at_depth(path, 0);
-}
-
 static int make_folder(void *context, const char *path, struct error *err)
 {
 	(void)context;
@@ -71,7 +23,7 @@ static bool remove_folder(void *context, const char *path, bool whole)
 	AUTO_ARENA struct arena arena = { 0 };
 	const wchar_t *wide = win32_path(&arena, path);
 	if (whole || !wide)
-		return tree_remove(path);
+		return win32_remove_tree(path) == 0;
 	/* A link that took its place is not ours. */
 	DWORD attributes = GetFileAttributesW(wide);
 	if (attributes == INVALID_FILE_ATTRIBUTES)
@@ -136,7 +88,7 @@ static int take_lock(struct books *books, struct error *err)
 {
 	struct win32_opening how = { GENERIC_READ | GENERIC_WRITE, OPEN_ALWAYS,
 				     .unshared = FILE_SHARE_DELETE, .owner_only = true };
-	int r = win32_make_private_folder(books->folder);
+	int r = private_folder_make(books->folder);
 	if (r == 0)
 		r = win32_open(file_in(books, "lock"), how, &books->lock);
 	if (r == 0 &&

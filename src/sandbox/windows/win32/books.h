@@ -22,6 +22,3 @@ void books_close(struct books *books);
 
 /* While `ret` is open, other processes take `run` for running. */
 int books_announce(const struct books *books, const char *run, HANDLE *ret, struct error *err);
-
-/* Follows no link. Returns whether `path` is gone. */
-bool tree_remove(const char *path);

@@ -29,7 +29,7 @@ static void trial_end(struct trial *trial)
 	if (trial->top) {
 		if (books_open(&books, &trial->policy.arena, NULL, &ignored) == 0)
 			ledger_clean(&books.ledger, trial->top, &count, &ignored);
-		tree_remove(trial->top);
+		win32_remove_tree(trial->top);
 	}
 	policy_free(&trial->policy);
 }
@@ -227,7 +227,8 @@ static const char *proof_text(const struct backend *backend, struct arena *arena
 			    backend->elevated ? backend->accounts.group_sid : "no accounts");
 }
 
-bool canaries_have_passed(const struct backend *backend)
+/* With this release, this build of Windows and this setup. */
+static bool canaries_have_passed(const struct backend *backend)
 {
 	AUTO_ARENA struct arena arena = { 0 };
 	AUTO_BUFFER struct buffer text = { 0 };

@@ -10,9 +10,6 @@
 int canaries_try(const struct backend *backend, const struct policy *user, struct arena *arena,
 		 sandbox_check_list *ret, struct error *err);
 
-/* Whether they have passed with this release, this build of Windows and this setup. */
-bool canaries_have_passed(const struct backend *backend);
-
 /* Tries them unless they have passed. */
 int canaries_require(const struct backend *backend, const struct policy *user, struct error *err);
 

@@ -48,5 +48,6 @@ int windows_uninstall(struct error *err)
 	if (r < 0 || (machine_has_traces() && (r = administrator_ask(ERRAND_UNINSTALL, err)) < 0))
 		return r;
 	books_close(&books);
-	return tree_remove(books.folder) ? 0 : error_fail(err, "cannot remove %s", books.folder);
+	r = win32_remove_tree(books.folder);
+	return r < 0 ? error_set(err, r, "cannot remove %s", books.folder) : 0;
 }

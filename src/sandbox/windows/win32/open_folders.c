@@ -1,6 +1,7 @@
 #include "sandbox/windows/win32/open_folders.h"
 
 #include "base/realpath.h"
+#include "base/text.h"
 #include "sandbox/windows/win32/acl.h"
 #include "sandbox/windows/win32/launch.h"
 
@@ -45,9 +46,8 @@ static void examine_with_children(struct search *search, const char *place)
 	if (!place || path_is_within(place, WINDOWS_SHARES))
 		return;
 	const char *folder = resolve(&resolver, "/", place).path;
-	FOR_EACH(listed, &search->listed)
-		if (strcmp(*listed, folder) == 0)
-			return;
+	if (text_is_listed(folder, &search->listed))
+		return;
 	LIST_PUSH(search->arena, &search->listed, folder);
 	if (path_is_within(folder, WINDOWS_SHARES))
 		return;

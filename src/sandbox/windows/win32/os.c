@@ -86,23 +86,18 @@ const char *os_sid_text(struct arena *arena, PSID sid)
 	return text;
 }
 
-static void *own_information(struct arena *arena, TOKEN_INFORMATION_CLASS what)
-{
-	AUTO_WIN32_CLOSE HANDLE token = NULL;
-	return OpenProcessToken(GetCurrentProcess(), TOKEN_QUERY, &token)
-		       ? os_token_information(arena, token, what)
-		       : NULL;
-}
-
 const char *os_user_sid(struct arena *arena)
 {
-	const TOKEN_USER *user = own_information(arena, TokenUser);
-	return user ? os_sid_text(arena, user->User.Sid) : NULL;
+	PSID user = win32_own_sid(arena);
+	return user ? os_sid_text(arena, user) : NULL;
 }
 
 const char *os_logon_sid(struct arena *arena)
 {
-	const TOKEN_GROUPS *groups = own_information(arena, TokenGroups);
+	AUTO_WIN32_CLOSE HANDLE token = NULL;
+	if (!OpenProcessToken(GetCurrentProcess(), TOKEN_QUERY, &token))
+		return NULL;
+	const TOKEN_GROUPS *groups = os_token_information(arena, token, TokenGroups);
 	if (!groups)
 		return NULL;
 	const SID_AND_ATTRIBUTES *first = groups->Groups;
