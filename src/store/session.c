@@ -12,6 +12,8 @@
 
 #define SESSION_SETTINGS "settings.json"
 
+enum { SESSION_SWEEP = 32 }; /* how many others a new session checks for expiry */
+
 static bool is_idle(int64_t used_ms)
 {
 	return time_now_ms() - used_ms > SESSION_IDLE_MS;
@@ -90,14 +92,17 @@ static void remove_expired(const struct store *store)
 	struct error ignored;
 	string_list folders = { 0 };
 	list_folders(store, &arena, &folders, &ignored);
-	FOR_EACH(folder, &folders) {
+	/* Only some, from a place that varies: a start must not cost more with each session. */
+	size_t first = (size_t)time_now_ms() * SESSION_SWEEP;
+	for (size_t i = 0; i < folders.count && i < SESSION_SWEEP; i++) {
+		const char *folder = folders.items[(first + i) % folders.count];
 		struct disk_facts facts;
 		struct session session = { 0 };
-		int r = disk_examine(path_join(&arena, *folder, SESSION_RECORD), &facts);
+		int r = disk_examine(path_join(&arena, folder, SESSION_RECORD), &facts);
 		if (r == -ENOENT ||
 		    (r == 0 && is_idle(facts.changed_ms) &&
-		     read_session(*folder, &arena, &session, &ignored) != RECORD_IS_NEWER))
-			remove_session(*folder, &ignored);
+		     read_session(folder, &arena, &session, &ignored) != RECORD_IS_NEWER))
+			remove_session(folder, &ignored);
 	}
 }
 
