@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mount.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "base/path.h"
@@ -233,8 +234,15 @@ int mounts_apply(const struct plan *plan, int *ret_proc, struct error *err)
 {
 	AUTO_FREE int *sources = must_realloc(NULL, plan->mounts.count, sizeof(int));
 	struct builder builder = { .plan = plan, .sources = sources, .scratch = -1, .proc = -1 };
+	/* Every source is open at once. The command gets the limit that it was started with. */
+	struct rlimit files;
+	bool raised =
+		getrlimit(RLIMIT_NOFILE, &files) == 0 && plan->mounts.count > files.rlim_cur / 2 &&
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max }) == 0;
 	mode_t mask = umask(0);
 	int r = build(&builder, err);
+	if (raised)
+		(void)setrlimit(RLIMIT_NOFILE, &files);
 	umask(mask);
 	fd_close(&builder.scratch);
 	*ret_proc = builder.proc;
