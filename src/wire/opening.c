@@ -163,6 +163,10 @@ static enum opening_verdict judge_endless(struct opening *opening, struct cursor
 enum opening_verdict opening_judge(struct opening *opening, struct cursor input, const char *host)
 {
 	enum opening_verdict verdict = OPENING_INCOMPLETE;
+	/* So that the verdict does not depend on how much came in one read. */
+	bool too_long = input.left > HEAD_MAX_BYTES;
+	if (too_long)
+		input.left = HEAD_MAX_BYTES;
 	if (input.left && input.at[0] >= RECORD_FIRST_TYPE && input.at[0] <= RECORD_LAST_TYPE) {
 		opening->protocol = recognise_tls(input);
 		if (opening->protocol == OPENING_TLS)
@@ -172,7 +176,7 @@ enum opening_verdict opening_judge(struct opening *opening, struct cursor input,
 	} else {
 		verdict = judge_text(opening, input, host);
 	}
-	if (verdict == OPENING_INCOMPLETE && input.left > HEAD_MAX_BYTES)
+	if (verdict == OPENING_INCOMPLETE && too_long)
 		verdict = judge_endless(opening, input);
 	if (strcmp(opening->named.host, host) == 0)
 		opening->named.host[0] = '\0';
