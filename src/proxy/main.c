@@ -1,4 +1,5 @@
 /* ultari-proxy. wire/proxy_protocol.h says how it is started. */
+#include <openssl/crypto.h>
 #include <signal.h>
 #include <sys/prctl.h>
 
@@ -23,6 +24,16 @@ static void *allocate(size_t size)
 static void *reallocate(void *old, size_t size)
 {
 	return must_realloc(old, 1, size);
+}
+
+static void *tls_allocate(size_t size, UNUSED const char *file, UNUSED int line)
+{
+	return allocate(size);
+}
+
+static void *tls_reallocate(void *old, size_t size, UNUSED const char *file, UNUSED int line)
+{
+	return reallocate(old, size);
 }
 
 static void stay_quiet(UNUSED int severity, UNUSED const char *message)
@@ -99,6 +110,8 @@ static int serve(struct error *err)
 int main(int argc, char **argv)
 {
 	struct error err;
+	/* OpenSSL would report a lack of memory as a fault of the peer or of its certificate. */
+	CRYPTO_set_mem_functions(tls_allocate, tls_reallocate, NULL);
 	const char *mode = argc == 2 ? argv[1] : "";
 	if (strcmp(mode, "serve") == 0) {
 		serve(&err);

@@ -47,10 +47,14 @@ static size_t note_written(struct stream *stream, ssize_t result)
 {
 	if (result >= 0)
 		return (size_t)result;
-	if (errno == EAGAIN)
+	if (errno == EAGAIN) {
 		stream->writable = false;
-	else
-		stream->reset = true;
+		return 0;
+	}
+	/* If the fault is ours, the peer is still there, and no answer to what was lost will come.
+	 */
+	shutdown(stream->fd, SHUT_RD);
+	stream->reset = true;
 	return 0;
 }
 

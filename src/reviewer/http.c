@@ -11,10 +11,27 @@
 static CURLM *transfers;
 static CURL *curl;
 
+static void *allocate(size_t size)
+{
+	return must_realloc(NULL, 1, size);
+}
+
+static void *reallocate(void *old, size_t size)
+{
+	return must_realloc(old, 1, size);
+}
+
+static void *allocate_zeroed(size_t count, size_t size)
+{
+	return memset(must_realloc(NULL, count, size), 0, count * size);
+}
+
 int http_start(struct error *err)
 {
-	if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK || !(transfers = curl_multi_init()) ||
-	    !(curl = curl_easy_init()))
+	/* Short of memory, libcurl would go on without an option: "no proxy", or whom to trust. */
+	if (curl_global_init_mem(CURL_GLOBAL_DEFAULT, allocate, free, reallocate, must_strdup,
+				 allocate_zeroed) != CURLE_OK ||
+	    !(transfers = curl_multi_init()) || !(curl = curl_easy_init()))
 		return error_fail(err, "cannot set up libcurl");
 	return 0;
 }

@@ -89,8 +89,10 @@ static int review(const char *version, struct arena *arena, json_t **ret, struct
 	(void)signal(SIGPIPE, SIG_IGN);
 
 	AUTO_FREE char *line = NULL;
-	json_auto_t *request =
-		getline(&line, &(size_t){ 0 }, stdin) > 0 ? json_loads(line, 0, NULL) : NULL;
+	errno = 0;
+	if (getline(&line, &(size_t){ 0 }, stdin) < 0 || ferror(stdin))
+		return error_set(err, errno ? errno : EPIPE, "cannot read the request");
+	json_auto_t *request = json_loads(line, 0, NULL);
 	struct order order = { 0 };
 	int r = read_order(request, arena, &order, err);
 	if (r == 0)

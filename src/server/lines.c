@@ -28,6 +28,12 @@ static bool may_try_again(void)
 	return errno == EAGAIN || errno == EINTR;
 }
 
+/* That the other side has left is none. */
+static int fault_in_errno(void)
+{
+	return errno == EPIPE || errno == ECONNRESET ? 0 : errno;
+}
+
 void line_reader_fill(struct line_reader *reader)
 {
 	struct buffer *held = &reader->held;
@@ -41,6 +47,8 @@ void line_reader_fill(struct line_reader *reader)
 		held->length += (size_t)count;
 	else if (count == 0 || !may_try_again())
 		reader->ended = true;
+	if (count < 0 && reader->ended)
+		reader->fault = fault_in_errno();
 }
 
 static struct line trim(struct line line)
@@ -122,6 +130,8 @@ void line_writer_flush(struct line_writer *writer)
 		unsigned wanted = unsent < INT_MAX ? (unsigned)unsent : INT_MAX;
 		ssize_t count = write(writer->fd, writer->queue.data + writer->sent, wanted);
 		writer->broken = count < 0 && !may_try_again();
+		if (writer->broken)
+			writer->fault = fault_in_errno();
 		if (count > 0)
 			writer->sent += (size_t)count;
 		if (count < (ssize_t)wanted)
@@ -149,4 +159,11 @@ void line_send_json(int fd, json_t *value)
 	while (line_writer_unsent(&writer))
 		line_writer_flush(&writer);
 	line_writer_free(&writer);
+}
+
+int lines_check(const struct line_reader *in, const struct line_writer *out, struct error *err)
+{
+	if (in->fault)
+		return error_set(err, in->fault, "cannot read from the client");
+	return out->fault ? error_set(err, out->fault, "cannot write to the client") : 0;
 }

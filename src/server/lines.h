@@ -19,6 +19,7 @@ struct line_reader {
 	size_t looked; /* no newline lies between `start` and here */
 	bool skipping; /* the rest of a line that was too long */
 	bool ended;
+	int fault; /* the errno that ended it, unless the writer just left */
 };
 
 /* Reads once, which may move earlier lines. The stream's end, or a failure, sets `ended`. */
@@ -49,6 +50,7 @@ struct line_writer {
 	struct buffer queue;
 	size_t sent;
 	bool broken; /* no one reads any more, and what is added is dropped */
+	int fault;   /* the errno that broke it, unless the reader just left */
 };
 
 void line_writer_add(struct line_writer *writer, struct line line);
@@ -73,3 +75,6 @@ static inline bool line_writer_is_full(const struct line_writer *writer)
 }
 
 void line_writer_free(struct line_writer *writer);
+
+/* Fails if a client was lost through a fault in one of its streams. */
+int lines_check(const struct line_reader *in, const struct line_writer *out, struct error *err);

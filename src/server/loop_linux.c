@@ -123,5 +123,6 @@ int loop_run(struct server *server, struct error *err)
 	(void)fcntl(STDOUT_FILENO, F_SETFL, flags);
 	free(loop.polls);
 	free(loop.workers);
-	return r < 0 ? error_set(err, r, "cannot wait for the client") : 0;
+	return r < 0 ? error_set(err, r, "cannot wait for the client")
+		     : lines_check(&server->in, &server->out, err);
 }

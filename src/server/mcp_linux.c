@@ -287,6 +287,7 @@ int mcp_serve(const struct mcp_request *request, struct error *err)
 		relay->job_request.looks_only = true;
 	}
 	relay_on_our_streams(&loop);
+	r = lines_check(&relay->client.from, &relay->client.to, err);
 	release(relay);
-	return loop.status;
+	return r < 0 ? r : loop.status;
 }
