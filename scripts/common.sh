@@ -50,6 +50,12 @@ need() {
 		die "as root, run: apt-get install$missing"
 }
 
+# debian_sources deb|deb-src: Debian's own among this machine's package sources.
+debian_sources() {
+	apt-get indextargets --format "$1 \$(REPO_URI) \$(RELEASE) main" 'Origin: Debian' \
+		'Component: main' | sort -u
+}
+
 # Any user can read it, as the tests' own user must. Remove a stamp to get that package anew.
 SERVERS=/var/cache/ultari-tests
 

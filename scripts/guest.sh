@@ -41,7 +41,8 @@ fetch_kernel() (
 	mkdir -p "$cache/$1/new/modules" && cd "$cache/$1" || exit
 	quietly foreign_apt apt-get update
 	package=$(foreign_apt apt-cache depends "$1" | sed -n 's/.*Depends: \(linux-image-.*\)/\1/p')
-	quietly foreign_apt apt-get download "${package:-$1}" busybox-static || exit
+	quietly foreign_apt apt-get download "${package:-$1}" busybox-static ||
+		die "cannot fetch $1; add Debian's security updates to apt's sources"
 	unpack unpacked ./*.deb || exit
 	cp unpacked/boot/vmlinuz-* new/vmlinuz && cp unpacked/bin/busybox new/ || exit
 	order=10

@@ -7,6 +7,8 @@ import re
 import threading
 from pathlib import Path
 
+import pytest
+
 from support import approver
 from support.box import PATIENCE, PIPE, PYTHON, finish
 
@@ -158,6 +160,11 @@ class Gemini(Driver):
     "privacy": {"usageStatisticsEnabled": false}
 }
 """}
+
+    def __init__(self, box):
+        super().__init__(box)
+        if int(box.call("node", "-p", "parseInt(process.versions.node)").stdout) < 20:
+            pytest.skip("Gemini CLI needs Node.js 20")
 
     def shell(self, command):
         return "run_shell_command", {"command": command}
