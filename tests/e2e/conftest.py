@@ -34,6 +34,7 @@ from support.box import SCRATCH, Box
 from support.wire import Wire
 
 ORDINARY_UID = 4242  # Not `nobody`, which is also how a user namespace shows unmapped owners.
+QUEUE_LENGTH = 4  # Of one xdist worker, with the test that it is running.
 
 
 def pytest_addoption(parser):
@@ -54,6 +55,9 @@ def pytest_configure():
 
 def pytest_generate_tests(metafunc):
     marked = metafunc.definition.get_closest_marker
+    if any(mark.args[0].startswith("uid, host") for mark in
+           metafunc.definition.iter_markers("parametrize") if isinstance(mark.args[0], str)):
+        return  # It deals out its own cases.
     if "uid" in metafunc.fixturenames:
         once = marked("once") or metafunc.config.getoption("--sanitizer")
         metafunc.parametrize("uid", ["user"] if once else ["user", "root"], indirect=True)
@@ -63,6 +67,18 @@ def pytest_generate_tests(metafunc):
 
 def pytest_collection_modifyitems(config, items):
     hosts.keep_shares(config, items)
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_make_scheduler(config, log):
+    """xdist deals out runs of up to a thousand tests, so one worker could get all the long ones."""
+    from xdist.scheduler import LoadScheduling
+
+    class ShortQueues(LoadScheduling):
+        def _send_tests(self, node, num):
+            super()._send_tests(node, min(num, QUEUE_LENGTH - len(self.node2pending[node])))
+
+    return ShortQueues(config, log)
 
 
 def pytest_runtest_setup(item):

@@ -1,14 +1,14 @@
 """For random trees, policies and operations, what happens is what `explain` says."""
 
+import itertools
 import os
 import random
 
 import pytest
 
 from support import operations
+from support.hosts import HOSTS
 from support.probe import inside
-
-pytestmark = pytest.mark.boundary
 
 FOLDERS = ["a", "b", "c", "keys"]
 FILES = ["x.txt", "y.txt", "z.env", "k1.pem"]
@@ -119,12 +119,18 @@ def check(box, seed):
     probe.finish()
 
 
+@pytest.mark.boundary
 @pytest.mark.parametrize("seed", range(QUICK_SEEDS))
 def test_kernel_agrees_with_explain(box, seed):
     check(box, seed)
 
 
 @pytest.mark.slow
-def test_kernel_agrees_with_explain_on_many_more_seeds(new_box):
-    for seed in range(QUICK_SEEDS, ALL_SEEDS):
-        check(new_box(), seed)
+@pytest.mark.parametrize("uid, host, seed", [
+    (*case, seed) for seed, case in zip(range(QUICK_SEEDS, ALL_SEEDS), itertools.cycle(
+        itertools.product(["user", "root"], [*HOSTS, "native", "native"])))
+], indirect=["uid", "host"])
+def test_kernel_agrees_with_explain_on_many_more_seeds(box, seed):
+    """Each seed once: a new one finds more than the same one on another host."""
+    box.skips_unenforceable = True
+    check(box, seed)

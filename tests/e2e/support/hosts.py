@@ -1,7 +1,7 @@
 """The kinds of host on which the tests marked `boundary` run, and which test runs on which.
 
 By default: every test on `native`, and each on one of the six other hosts too.
---full: every test on every host, but the slow ones as by default.
+--full: every test on every host, but twins take turns, and the slow ones are as by default.
 --hosts=A,B: every test on these. --share=N: one test in N.
 """
 
@@ -61,6 +61,8 @@ HOSTS = {
     "watch_none": Host(watch="none", broker=False),
     "no_landlock": Host(("no-landlock",), landlock=False),
 }
+# Two pairs. Each is two ways to arrive at one sandbox.
+TWINS = {"no_namespaces", "apparmor", "listener", "watch_none"}
 
 
 def add_options(parser):
@@ -85,9 +87,13 @@ def find(config, name):
 
 
 def share_of(config, name, slow):
-    whole = (name == "native" or config.getoption("--hosts")
-             or (config.getoption("--full") and not slow))
-    return config.getoption("--share") or (1 if whole else DEFAULT_SHARE)
+    if config.getoption("--share"):
+        return config.getoption("--share")
+    if name == "native" or config.getoption("--hosts"):
+        return 1
+    if config.getoption("--full") and not slow:
+        return 2 if name in TWINS else 1
+    return DEFAULT_SHARE
 
 
 def keep_shares(config, items):
