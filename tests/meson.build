@@ -53,3 +53,13 @@ if static
     link_args: ['-Wl,--gc-sections,--wrap=malloc,--wrap=calloc,--wrap=realloc'] + program_link_args,
   )
 endif
+
+# The proxy and the reviewer load these, so that their shared libraries are affected too.
+if get_option('b_sanitize') == 'none'
+  renames = []
+  foreach name : ['malloc', 'calloc', 'realloc']
+    renames += ['-D__wrap_@0@=@0@'.format(name), '-D__real_@0@=__libc_@0@'.format(name)]
+  endforeach
+  shared_module('failing_allocator', 'instruments/failing_allocator.c', c_args: strict_args + renames)
+  shared_module('held_clock', 'instruments/held_clock.c', c_args: strict_args)
+endif

@@ -1,27 +1,23 @@
 """Whichever allocation or run-time call fails, there is a clear error and nothing is let through.
 
 By default a seeded sample of the allocations fails; with --full, each in turn.
+test_allocation_failures_services.py has the servers, the proxy and the reviewer.
 """
 
 import json
 import os
-import random
 import re
 import shutil
-import struct
 import subprocess
-from collections import Counter
 
 import pytest
 
-from support import BUILD
 from support.approver import WAIT, attend, records, waiting
 from support.box import PIPE, finish, wait_until
+from support.failures import failing_allocations, failing_calls, failing_ultari
 
 pytestmark = pytest.mark.once
 
-PLAN = struct.Struct("3Q")  # That of tests/instruments/failing_allocator.c.
-NEVER = 2**64 - 1
 samples = pytest.mark.parametrize("sample", [20, pytest.param(None, marks=pytest.mark.slow)])
 
 CONFIG = """
@@ -58,31 +54,13 @@ def each_failure(box, stage):
     `start(*ARGS)` spawns the ultari that fails. `attempt` returns whether all went as with no
     failure, which it must the first time.
     """
-    if not (BUILD / "tests/ultari-failing").exists():
-        pytest.skip("ultari-failing is part of a static build only")
-    program = shutil.copy(BUILD / "tests/ultari-failing", stage)
-    plan = box.root / "plan"
+    program = failing_ultari(stage)
 
     def start(*args, **options):
-        env = {"FAILING_ALLOCATIONS": plan, **options.pop("env", {})}
+        env = {"FAILING_ALLOCATIONS": box.root / "plan", **options.pop("env", {})}
         return box.spawn(program, *args, env=env, **options)
 
-    def run(attempt, sample):
-        for _ in range(2):  # The first run also makes the state folder.
-            box.write("plan", PLAN.pack(0, NEVER, NEVER))
-            assert attempt(start)
-        numbers = range(1, PLAN.unpack(plan.read_bytes())[0] + 1)
-        faults, disturbed = [], 0
-        for number in random.Random(1).sample(numbers, sample) if sample else numbers:
-            box.write("plan", PLAN.pack(0, number, number))
-            try:
-                disturbed += not attempt(start)
-            except AssertionError as fault:
-                faults.append(f"allocation {number}: {str(fault)[:400]}")
-        assert not faults, f"{len(faults)} of {len(numbers)}:\n" + "\n".join(faults[:20])
-        assert disturbed
-
-    return run
+    return lambda attempt, sample: failing_allocations(box, lambda: attempt(start), sample)
 
 
 def check_explained(result):
@@ -216,31 +194,6 @@ def test_hook(box, each_failure, tool, arguments, sample):
         return True
 
     each_failure(attempt, sample)
-
-
-# These cannot fail, or their failure ends any C program.
-CERTAIN = {"exit", "exit_group", "close", "brk", "futex", "umask", "getpid", "gettid", "getuid",
-           "geteuid", "rt_sigreturn", "rt_sigprocmask", "rt_sigaction", "rseq", "set_robust_list",
-           "restart_syscall", "wait4"}
-
-
-def failing_calls(box, attempt, sample, after=""):
-    """Has `attempt(STRACE)` meet a failure in each call from the first that names `after`."""
-    trace = box.root / "trace"
-    strace = [shutil.which("strace"), "--follow-forks", "-o", trace]
-    assert attempt(strace) and attempt(strace)
-    counts, calls = Counter(), set()
-    for thread, name, rest in re.findall(r"^(\d+) +(\w+)\((.*)", trace.read_text(), re.MULTILINE):
-        counts[thread, name] += 1
-        if (calls or after in rest) and name not in CERTAIN:
-            calls.add((name, counts[thread, name]))
-    faults = []
-    for name, nth in random.Random(1).sample(sorted(calls), sample) if sample else sorted(calls):
-        try:
-            attempt([*strace, f"--trace={name}", f"--inject={name}:error=EIO:when={nth}"])
-        except (AssertionError, subprocess.TimeoutExpired) as fault:
-            faults.append(f"{name} {nth}: {str(fault)[:400]}")
-    assert not faults, "\n".join(faults)
 
 
 @samples

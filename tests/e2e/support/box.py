@@ -5,6 +5,7 @@ import ctypes
 import json
 import os
 import re
+import shlex
 import shutil
 import signal
 import subprocess
@@ -14,7 +15,7 @@ from pathlib import Path
 
 import pytest
 
-from support import sanitizer
+from support import BUILD, sanitizer
 
 # Not /tmp, which most policies make writable.
 SCRATCH = os.environ.get("ULTARI_TEST_SCRATCH", "/var/tmp")
@@ -57,6 +58,7 @@ class Box:
         self.env = {"PATH": "/usr/bin:/bin", "LANG": "C.UTF-8",
                     "HOME": str(self.home), "CODEX_HOME": str(self.codex_home)}
         self.holder = None
+        self.wrapper = []  # What starts each ultari of `command`.
         self.skips_unenforceable = False
         self._nsenter = []
         self._processes = []
@@ -179,8 +181,22 @@ class Box:
     def command(self, *args):
         """The words that start `ultari ARGS` on this kind of host."""
         wrapper = self.host.wrapper
-        return [*([self.programs / wrapper[0], *wrapper[1:]] if wrapper else []),
+        return [*self.wrapper, *([self.programs / wrapper[0], *wrapper[1:]] if wrapper else []),
                 self.binary, *self.host.arguments(args)]
+
+    def start_through(self, program, *wrapper):
+        """From now on `wrapper` starts `program`, which is the proxy or the reviewer."""
+        stage, folder = self.programs.parent, self.root / "bin"
+        if not folder.exists():
+            shutil.copytree(stage, folder, ignore=shutil.ignore_patterns("programs", "*-failing"))
+        words = shlex.join(map(str, [*wrapper, stage / program]))
+        self.write(folder / program, f'#!/bin/sh\nexec {words} "$@"\n')
+        self.binary = folder / "ultari"
+
+    def preload(self, program, instrument, variable):
+        """Has that program load a library of tests/instruments."""
+        library = shutil.copy(BUILD / f"tests/lib{instrument}.so", self.root)
+        self.start_through(program, shutil.which("env"), f"LD_PRELOAD={library}", variable)
 
     def ultari(self, *args, **options):
         return self.call(*self.command(*args), **options)

@@ -21,8 +21,9 @@ def result_of(method, params):
         return {"capabilities": {"tools": {}, "experimental": wanted}}
     if method == "tools/list":
         page = int(params.get("cursor", 0))
-        tools = [{"name": name, **({"annotations": hints} if hints else {})}
-                 for name, hints in PAGES[page].items()]
+        tools = params.get("tools") or [
+            {"name": name, **({"annotations": hints} if hints else {})}
+            for name, hints in PAGES[page].items()]
         return {"tools": tools, **({} if page else {"nextCursor": "1"})}
     if method == "tools/call":
         return {"content": [], "got": params}

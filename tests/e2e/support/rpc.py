@@ -27,6 +27,10 @@ def is_gone(pid):
         return True
 
 
+class HungUp(AssertionError):
+    """Holds the last messages, and what the server wrote to stderr."""
+
+
 class Client:
     """`seen` holds every message so far; `take` hands each out once."""
 
@@ -53,7 +57,8 @@ class Client:
     def _read(self):
         assert select.select([self.source], [], [], PATIENCE)[0], self.seen[-3:]
         data = os.read(self.source, 1 << 20)
-        assert data, (self.seen[-3:], self.process and self.process.stderr.read())
+        if not data:
+            raise HungUp(self.seen[-3:], self.process and self.process.stderr.read())
         self._held += data
         if b"\n" in data:
             *lines, self._held = self._held.split(b"\n")

@@ -14,8 +14,8 @@ REPORT = re.compile(r"(Address|Thread|UndefinedBehavior)Sanitizer|\.c(pp)?:\d+:\
 
 # The start of a test's name, and why it cannot run on a sanitized build.
 UNFIT = {
-    "test_allocation_failures.py": "it has an allocator of its own",
-    "test_limits.py": "the shadow memory is past its cap",
+    "test_allocation_failures": "it has an allocator of its own",
+    "test_limits": "the shadow memory is past its cap",
     "test_mcp.py::test_a_client_that_does_not_read": "it measures memory",
     "test_packages.py": "it builds programs of its own",
     "test_self_build.py": "it builds programs of its own",

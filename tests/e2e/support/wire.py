@@ -144,8 +144,8 @@ class Wire:
     def accept(self, server=None):
         return self.keep((server or self.server).accept()[0])
 
-    def start(self, settings="", flags=(), **options):
-        domains = "".join(f'"{name}.test" = "allow"\n' for name in LISTED)
+    def start(self, settings="", flags=(), domains=LISTED, **options):
+        domains = "".join(f'"{name}.test" = "allow"\n' for name in domains)
         self.box.config(f"""default_permissions = "test"
             [permissions.test]
             extends = ":workspace"
