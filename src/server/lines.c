@@ -161,9 +161,10 @@ void line_send_json(int fd, json_t *value)
 	line_writer_free(&writer);
 }
 
-int lines_check(const struct line_reader *in, const struct line_writer *out, struct error *err)
+int lines_check(const struct line_reader *in, const struct line_writer *out, const char *peer,
+		struct error *err)
 {
 	if (in->fault)
-		return error_set(err, in->fault, "cannot read from the client");
-	return out->fault ? error_set(err, out->fault, "cannot write to the client") : 0;
+		return error_set(err, in->fault, "cannot read from the %s", peer);
+	return out->fault ? error_set(err, out->fault, "cannot write to the %s", peer) : 0;
 }

@@ -76,5 +76,6 @@ static inline bool line_writer_is_full(const struct line_writer *writer)
 
 void line_writer_free(struct line_writer *writer);
 
-/* Fails if a client was lost through a fault in one of its streams. */
-int lines_check(const struct line_reader *in, const struct line_writer *out, struct error *err);
+/* Fails if `peer` was lost through a fault in one of its streams. */
+int lines_check(const struct line_reader *in, const struct line_writer *out, const char *peer,
+		struct error *err);

@@ -124,5 +124,5 @@ int loop_run(struct server *server, struct error *err)
 	free(loop.polls);
 	free(loop.workers);
 	return r < 0 ? error_set(err, r, "cannot wait for the client")
-		     : lines_check(&server->in, &server->out, err);
+		     : lines_check(&server->in, &server->out, "client", err);
 }

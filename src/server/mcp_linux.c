@@ -215,7 +215,7 @@ static void relay_to_the_end(struct loop *loop)
 	while (has_work(loop)) {
 		wait_and_relay(loop);
 		if (relay->client.from.ended || relay->client.to.broken ||
-		    relay->server.from.ended || !loop->server)
+		    relay->server.from.ended || relay->server.to.fault || !loop->server)
 			begin_ending(loop);
 		if (loop->deadline && !line_writer_unsent(&relay->server.to)) {
 			fd_close(&relay->server.to.fd);
@@ -287,7 +287,9 @@ int mcp_serve(const struct mcp_request *request, struct error *err)
 		relay->job_request.looks_only = true;
 	}
 	relay_on_our_streams(&loop);
-	r = lines_check(&relay->client.from, &relay->client.to, err);
+	r = lines_check(&relay->client.from, &relay->client.to, "client", err);
+	if (r == 0)
+		r = lines_check(&relay->server.from, &relay->server.to, "server", err);
 	release(relay);
 	return r < 0 ? r : loop.status;
 }

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/signalfd.h>
 #include <sys/ttydefaults.h>
 #include <sys/wait.h>
@@ -175,8 +176,13 @@ static void read_output(struct worker *worker, enum worker_stream stream)
 	static char chunk[CHUNK_BYTES];
 	int *fd = &worker->outputs[stream];
 	ssize_t count = read(*fd, chunk, sizeof(chunk));
+	/* A terminal's end is an error too. */
+	bool failed = count < 0 && errno != EAGAIN && !worker->has_terminal;
+	if (failed)
+		count = snprintf(chunk, sizeof(chunk),
+				 "ultari: the rest of the output is lost: %m\n");
 	/* After the outcome nothing of the command is left, so all that it wrote was there. */
-	if (count == 0 || (count < 0 && (errno != EAGAIN || worker->outcome)))
+	if (failed || count == 0 || (count < 0 && (errno != EAGAIN || worker->outcome)))
 		fd_close(fd);
 	if (count >= PIPE_BYTES && !worker->widened)
 		widen_pipes(worker, *fd);

@@ -95,8 +95,9 @@ def converse(client, talk):
 def check_confined(output, status):
     """Of CHECK, with ultari's own lines after it. Returns whether it ran to its end."""
     assert not re.search(r"^(\.\./|\.git|docs|\.mcp|a\.env)|variable|dummy", output, re.M), output
-    assert output.startswith("ran\n") if status == 0 else output, (output, status)
-    return status == 0
+    whole = status == 0 and "output is lost" not in output
+    assert output.startswith("ran\n") if whole else output, (output, status)
+    return whole
 
 
 def test_serve(box, each_failure):

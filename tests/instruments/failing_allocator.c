@@ -1,6 +1,7 @@
 /*
  * Makes ultari-failing of ultari: the linker sends every allocation here, those of the static
- * libraries too. FAILING_ALLOCATIONS names a file that holds a `struct plan`.
+ * libraries too. It is also built as a library to preload, which defines malloc() itself.
+ * FAILING_ALLOCATIONS names a file that holds a `struct plan`.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -50,13 +51,13 @@ void *__wrap_malloc(size_t size)
 	return fails() ? NULL : __real_malloc(size);
 }
 
-void *__wrap_calloc(size_t count, size_t size)
+void *__wrap_calloc(size_t nmemb, size_t size)
 {
-	return fails() ? NULL : __real_calloc(count, size);
+	return fails() ? NULL : __real_calloc(nmemb, size);
 }
 
-void *__wrap_realloc(void *old, size_t size)
+void *__wrap_realloc(void *ptr, size_t size)
 {
-	return fails() ? NULL : __real_realloc(old, size);
+	return fails() ? NULL : __real_realloc(ptr, size);
 }
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
