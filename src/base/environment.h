@@ -8,9 +8,14 @@
 #include "base/system.h"
 
 /* Compares at most `length` bytes of two names. Windows ignores their case. */
+static inline int variable_names_compare(const char *a, const char *b, size_t length)
+{
+	return ON_WINDOWS ? strncasecmp(a, b, length) : strncmp(a, b, length);
+}
+
 static inline bool variable_names_match(const char *a, const char *b, size_t length)
 {
-	return (ON_WINDOWS ? strncasecmp(a, b, length) : strncmp(a, b, length)) == 0;
+	return variable_names_compare(a, b, length) == 0;
 }
 
 /* NULL if it is unset or empty. */

@@ -1,5 +1,6 @@
 #include "policy/env.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -106,29 +107,51 @@ struct variables {
 	size_t count;
 };
 
-/* An environment can hold one name twice, and programs differ on which they read. */
-static bool variables_remove(struct variables *variables, const char *name)
-{
-	size_t length = strlen(name);
-	size_t kept = 0;
-	for (size_t i = 0; i < variables->count; i++) {
-		char *item = variables->items[i];
-		if (!variable_names_match(item, name, length) || item[length] != '=')
-			variables->items[kept++] = item;
-	}
-	bool removed = kept < variables->count;
-	variables->count = kept;
-	variables->items[kept] = NULL;
-	return removed;
-}
-
 static void variables_set(struct variables *variables, struct arena *arena, const char *name,
 			  const char *value)
 {
-	variables_remove(variables, name);
 	char *item = arena_alloc(arena, strlen(name) + strlen(value) + 2);
 	stpcpy(stpcpy(stpcpy(item, name), "="), value);
 	variables->items[variables->count++] = item;
+}
+
+static int compare_names(const char *a, const char *b)
+{
+	return variable_names_compare(a, b, name_length(a) + 1);
+}
+
+static int by_name_and_place(const void *a, const void *b)
+{
+	char **one = *(char **const *)a;
+	char **other = *(char **const *)b;
+	int order = compare_names(*one, *other);
+	return order ? order : (one > other) - (one < other);
+}
+
+/*
+ * Of a name that we have set, only the last value stays. An environment can hold one name twice,
+ * and programs differ on which they read.
+ */
+static void variables_settle(struct variables *variables, size_t inherited)
+{
+	AUTO_FREE char ***sorted = must_realloc(NULL, variables->count, sizeof(*sorted));
+	for (size_t i = 0; i < variables->count; i++)
+		sorted[i] = &variables->items[i];
+	qsort(sorted, variables->count, sizeof(*sorted), by_name_and_place);
+
+	const char *standing = NULL;
+	for (size_t i = variables->count; i-- > 0;) {
+		if (standing && compare_names(standing, *sorted[i]) == 0)
+			*sorted[i] = NULL;
+		else if (sorted[i] >= variables->items + inherited)
+			standing = *sorted[i];
+	}
+	size_t kept = 0;
+	for (size_t i = 0; i < variables->count; i++)
+		if (variables->items[i])
+			variables->items[kept++] = variables->items[i];
+	variables->count = kept;
+	variables->items[kept] = NULL;
 }
 
 /* Git refuses to start if a numbered setting has lost its key or its value. Else NULL. */
@@ -150,6 +173,7 @@ char **env_build(const struct env_policy *env, char *const *inherited, struct en
 		room++;
 	struct variables out = { .items = arena_alloc(arena, room * sizeof(char *)) };
 
+	bool has_pwd = false;
 	for (char *const *variable = inherited; *variable; variable++) {
 		enum env_removal removal = env_decide(env, *variable).removal;
 		char *item = removal == ENV_KEPT ? *variable : NULL;
@@ -157,8 +181,10 @@ char **env_build(const struct env_policy *env, char *const *inherited, struct en
 			item = stand_in_for(*variable, arena);
 		if (item)
 			out.items[out.count++] = item;
+		has_pwd |= item && variable_names_match(item, "PWD=", strlen("PWD="));
 	}
-	if (variables_remove(&out, "PWD"))
+	size_t inherited_count = out.count;
+	if (has_pwd)
 		variables_set(&out, arena, "PWD", path_shown(arena, setting.cwd));
 	/* So that `git status` does not try to refresh the protected index. `set` can undo it. */
 	if (setting.sandboxed)
@@ -174,5 +200,6 @@ char **env_build(const struct env_policy *env, char *const *inherited, struct en
 		variables_set(&out, arena, "ULTARI_SANDBOX", "1");
 	if (setting.network_off)
 		variables_set(&out, arena, "CODEX_SANDBOX_NETWORK_DISABLED", "1");
+	variables_settle(&out, inherited_count);
 	return out.items;
 }

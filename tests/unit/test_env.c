@@ -147,6 +147,16 @@ TEST(markers_replace_what_was_inherited)
 		"PWD=/ws GIT_OPTIONAL_LOCKS=0 ULTARI_SANDBOX=1 CODEX_SANDBOX_NETWORK_DISABLED=1");
 }
 
+TEST(only_the_last_value_of_a_name_that_is_set_stays)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	struct env_policy env = { 0 };
+	add(&arena, &env.set, "A", "1");
+	add(&arena, &env.set, "B", "2");
+	add(&arena, &env.set, "A", "3");
+	assert_built(&env, "C=x A=x AB=x A C=y A=y", false, "C=x AB=x A C=y B=2 A=3");
+}
+
 TEST(numbered_git_settings_stay_paired)
 {
 	assert_built(
@@ -164,6 +174,7 @@ int main(void)
 		cmocka_unit_test(naming_a_secret_passes_it),
 		cmocka_unit_test(steps_run_in_order),
 		cmocka_unit_test(markers_replace_what_was_inherited),
+		cmocka_unit_test(only_the_last_value_of_a_name_that_is_set_stays),
 		cmocka_unit_test(numbered_git_settings_stay_paired),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -9,9 +9,8 @@
 
 static bool is_carved(const struct plan *plan, const char *path)
 {
-	const struct path_policy *paths = &plan->paths;
-	return paths_rule_below(paths, path, ACCESS_READ) &&
-	       paths_access(paths, path) == ACCESS_READ;
+	return paths_rule_below(&plan->hidden, path, ACCESS_READ) &&
+	       paths_access(&plan->paths, path) == ACCESS_READ;
 }
 
 /*
@@ -109,6 +108,10 @@ void plan_walls(struct plan *plan)
 {
 	/* With no mask over a hidden folder, the right to list its parent would reach into it. */
 	plan->carved_rights = plan->namespaces ? RIGHT_READ : RIGHT_READ | RIGHT_LIST;
+
+	FOR_EACH(rule, &plan->paths.rules)
+		if (rule->access == ACCESS_DENY)
+			LIST_PUSH(&plan->arena, &plan->hidden.rules, *rule);
 
 	const char *previous = NULL;
 	FOR_EACH(rule, &plan->paths.rules) {
