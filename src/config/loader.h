@@ -45,6 +45,7 @@ struct loader {
 		outer_repositories; /* those around it, up to the first that is trusted or not */
 	const char *enclosing;      /* a trusted repository around one of which nothing is said */
 	value_list enclosing_layers;
+	const char *trust_record; /* the record of ours that decides on trust, or NULL */
 	struct origin distrust;   /* where the project, or one around it, is marked untrusted */
 	bool project_choice_lost; /* the project chose a sandbox that it may not have */
 };

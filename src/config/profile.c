@@ -10,16 +10,24 @@
 
 #define BUILT_IN_PROFILES PROFILE_READ_ONLY "|" PROFILE_WORKSPACE "|" PROFILE_FULL_ACCESS
 
-static void add_built_in(struct arena *arena, struct profile *profile, const char *key,
+/* The setting that chose the profile. A record of trust is none: no one edits it. */
+static struct origin built_in_origin(const struct loader *loader, struct selection selection)
+{
+	if (loader->trust_record && texts_are_equal(selection.origin.source, loader->trust_record))
+		return flag_origin(arena_printf(loader->arena, "profile %s", selection.name));
+	return selection.origin;
+}
+
+static void add_built_in(struct loader *loader, struct profile *profile, const char *key,
 			 enum anchor anchor, enum access access)
 {
-	LIST_PUSH(arena, &profile->entries,
+	LIST_PUSH(loader->arena, &profile->entries,
 		  (struct entry){ .key = key,
 				  .sub_key = "",
 				  .anchor = anchor,
 				  .path = "",
 				  .access = access,
-				  .origin = profile->selection.origin,
+				  .origin = built_in_origin(loader, profile->selection),
 				  .built_in = true });
 }
 
@@ -47,12 +55,11 @@ static int add_writable_root(struct loader *loader, struct profile *profile,
 /* `settings` is the stack of [sandbox_workspace_write], where that applies. */
 static int add_workspace(struct loader *loader, struct profile *profile, value_list settings)
 {
-	struct arena *arena = loader->arena;
-	add_built_in(arena, profile, ":workspace_roots", ANCHOR_WORKSPACE, ACCESS_WRITE);
+	add_built_in(loader, profile, ":workspace_roots", ANCHOR_WORKSPACE, ACCESS_WRITE);
 	if (!value_is(stack_get(settings, "exclude_tmpdir_env_var"), "true"))
-		add_built_in(arena, profile, ":tmpdir", ANCHOR_TMPDIR, ACCESS_WRITE);
+		add_built_in(loader, profile, ":tmpdir", ANCHOR_TMPDIR, ACCESS_WRITE);
 	if (!value_is(stack_get(settings, "exclude_slash_tmp"), "true"))
-		add_built_in(arena, profile, ":slash_tmp", ANCHOR_SLASH_TMP, ACCESS_WRITE);
+		add_built_in(loader, profile, ":slash_tmp", ANCHOR_SLASH_TMP, ACCESS_WRITE);
 	profile->network_enabled = stack_get(settings, "network_access");
 
 	const struct value *roots = stack_get(settings, "writable_roots");
@@ -69,7 +76,7 @@ static int start_from_built_in(struct loader *loader, value_list layers, struct 
 		profile->unsandboxed = true;
 		return 0;
 	}
-	add_built_in(loader->arena, profile, ":root", ANCHOR_ROOT, ACCESS_READ);
+	add_built_in(loader, profile, ":root", ANCHOR_ROOT, ACCESS_READ);
 	if (strcmp(name, PROFILE_WORKSPACE) != 0)
 		return 0;
 	value_list settings = { 0 };

@@ -94,6 +94,7 @@ struct standing {
 	bool unreadable; /* the records, as inside our sandbox */
 	enum trust trust;
 	struct origin origin, distrust;
+	const char *record; /* the first of ours that says anything */
 	value_list accepted;
 };
 
@@ -121,6 +122,7 @@ static int read_records(struct loader *loader, string_list folders, struct stand
 	ret->decided = first != NULL;
 	ret->trust = value_is(first, "true") ? TRUST_TRUSTED : TRUST_UNLISTED;
 	ret->origin = value_origin(first);
+	ret->record = ret->origin.source;
 	return 0;
 }
 
@@ -215,6 +217,7 @@ int trust_find(struct loader *loader)
 		return r;
 	policy->trust = standing.trust;
 	policy->trust_origin = standing.origin;
+	loader->trust_record = standing.record;
 	loader->accepted = standing.accepted;
 	loader->distrust = standing.distrust;
 	return standing.decided || !loader->repository ? 0 : find_enclosing(loader);

@@ -1,5 +1,7 @@
 """Trust, and the limits on a project's own config."""
 
+import json
+
 import pytest
 
 from support.policy import access, notices, refusal, setting
@@ -59,6 +61,15 @@ def test_trust_and_withdraw_leave_codexs_files_alone(box):
     assert access(box, "ws/a") == "write"
     assert list(box.codex_home.iterdir()) == [file] and file.read_bytes() == before
     assert (box.home / ".local/state/ultari").stat().st_mode & 0o777 == 0o700
+
+
+def test_a_denial_cites_a_setting_and_never_the_record_of_trust(box):
+    def rule():
+        return json.loads(box.ultari("explain", "--json", "write", box.outside).stdout)["rule"]
+    file = box.config(TRUSTED)
+    assert rule().startswith(f'":root" = "read" ({file}:')
+    accept(box)
+    assert rule() == '":root" = "read" (profile :workspace)'
 
 
 @pytest.mark.parametrize("name", ['q"uo\\te', "new\nline", "not-utf8-\udcff"])
