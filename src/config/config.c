@@ -153,7 +153,9 @@ static int read_added_dirs(struct loader *loader, const struct requirements *req
 		return 0;
 	}
 	FOR_EACH(typed, &loader->options->add_dirs) {
-		struct grant grant = { .kind = GRANT_WRITE, .target = *typed, .origin = origin };
+		struct grant grant = {
+			.kind = GRANT_WRITE, .target = *typed, .added_dir = true, .origin = origin
+		};
 		int r = add_grant(loader, requirements, &grant);
 		if (r < 0)
 			return r;

@@ -5,13 +5,13 @@
 #include "exec/audit.h"
 #include "exec/consent.h"
 
-static struct question question_of(const struct claim *claim, const struct ruling *ruling,
-				   enum question_kind kind)
+static struct question question_of(struct job *job, const struct claim *claim,
+				   const struct ruling *ruling, enum question_kind kind)
 {
 	return (struct question){ .kind = kind,
 				  .op = ruling->op,
 				  .target = ruling->target,
-				  .rule = ruling->rule,
+				  .rule = ruling_why(ruling, &job->arena),
 				  .command = claim->command,
 				  .reason = claim->reason,
 				  .detail = claim->detail };
@@ -39,7 +39,7 @@ static struct ruling access_edge(struct job *job, const struct claim *claim,
 	struct ruling ruling = ruling_on_edge(&job->policy, edge, &job->arena);
 	ruling_without_git_grant(&job->policy, edge, &ruling, &job->arena);
 	job_confirm_grant(job, &ruling, &job->arena);
-	struct question question = question_of(claim, &ruling, consent_kind_of(edge));
+	struct question question = question_of(job, claim, &ruling, consent_kind_of(edge));
 	question.protocol = edge->protocol;
 	LIST_PUSH(&job->arena, &question.grants, ruling.grant);
 	return conclude(job, claim, ruling, &question,
@@ -79,6 +79,6 @@ struct ruling access_tool(struct job *job, const struct claim *claim, const char
 	FOR_EACH(saved, &job->saved)
 		if (saved->kind == SAVED_TOOL && strcmp(saved->name, name) == 0)
 			ruling.verdict = VERDICT_ALLOW;
-	struct question question = question_of(claim, &ruling, QUESTION_TOOL);
+	struct question question = question_of(job, claim, &ruling, QUESTION_TOOL);
 	return conclude(job, claim, ruling, &question, job->policy.approval.mode != APPROVAL_NEVER);
 }

@@ -43,10 +43,6 @@ struct answer consent_ask(struct job *job, struct question *question, bool savab
 		return (struct answer){ .by = "nobody" };
 	question->owner = job->owner;
 	question->cwd = path_shown(&job->arena, job->policy.cwd);
-	/* Only an entry of the profile is described with no words of ours before it. */
-	if (question->rule && question->rule[0] == '"')
-		question->rule = arena_printf(&job->arena, "the profile allows less here: %s",
-					      question->rule);
 	question->lifetimes = lifetimes_on_offer(&job->owner, savable);
 	FOR_EACH(grant, &question->grants)
 		if (consent_comes_late(hold, *grant))

@@ -111,7 +111,7 @@ static struct question describe(const struct holds *holds, const struct edge *ed
 		.op = ruling->op,
 		.target = ruling->target,
 		.protocol = edge->protocol,
-		.rule = ruling->rule,
+		.rule = ruling_why(ruling, &holds->job->arena),
 		.command = holds->command,
 		.program = hold->callers.count ? hold->callers.items[0] : NULL,
 		.skill = skill.name,

@@ -268,7 +268,7 @@ const struct policy *job_load_wider(struct job *job, approved_grant_list more, s
 	grant_list all = policy->grants;
 	policy->grants = (grant_list){ 0 };
 	FOR_EACH(grant, &all)
-		if (!grant->origin.source || strcmp(grant->origin.source, "--add-dir") != 0)
+		if (!grant->added_dir)
 			LIST_PUSH(&policy->arena, &policy->grants, *grant);
 	return policy;
 }
@@ -301,6 +301,7 @@ void job_confirm_grant(struct job *job, struct ruling *ruling, struct arena *are
 		return;
 	ruling->rule = arena_strdup(arena, refusal.message);
 	ruling->origin = (struct origin){ 0 };
+	ruling->by_profile = false;
 	ruling->verdict = VERDICT_DENY;
 	ruling->grant = NULL;
 }

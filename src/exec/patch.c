@@ -59,7 +59,7 @@ static struct answer ask_about(const struct work *work, const struct ruling *rul
 		.target = grants.count ? ruling->target
 				       : path_shown(work->arena, work->request->job->policy.cwd),
 		.detail = arena_strndup(work->arena, text.data, text.length),
-		.rule = ruling->rule,
+		.rule = ruling_why(ruling, work->arena),
 		.reason = work->request->reason,
 		.command = "apply-patch",
 		.grants = grants,

@@ -83,6 +83,7 @@ static void rule_on_path(const struct policy *policy, const struct edge *edge,
 	ruling->rule = arena_strdup(arena, buffer_text(&rule));
 	if (edge->path.rule)
 		ruling->origin = edge->path.rule->origin;
+	ruling->by_profile = edge->path.rule && edge->path.rule->kind == RULE_PROFILE;
 	ruling->verdict = edge->path.verdict;
 	if (ruling->verdict == VERDICT_ASK)
 		ruling->grant = smallest_path_grant(policy, edge, arena);
@@ -207,6 +208,7 @@ struct ruling ruling_on_edge(const struct policy *policy, const struct edge *edg
 		bar.rule = arena_printf(arena, "in the outer sandbox, %s", bar.rule);
 		bar.verdict = VERDICT_DENY;
 		bar.grant = NULL;
+		bar.by_profile = false;
 		return bar;
 	}
 	struct ruling ruling = { .op = arena_strdup(arena, edge->op),
@@ -254,6 +256,13 @@ void ruling_without_git_grant(const struct policy *policy, const struct edge *ed
 	bool needs_folder = edge->path_op == PATH_REPLACE;
 	ruling->grant = suggest(
 		GRANT_WRITE, needs_folder ? path_parent(arena, edge->target) : edge->target, arena);
+}
+
+const char *ruling_why(const struct ruling *ruling, struct arena *arena)
+{
+	return ruling->by_profile
+		       ? arena_printf(arena, "the profile allows less here: %s", ruling->rule)
+		       : ruling->rule;
 }
 
 json_t *ruling_to_json(const struct ruling *ruling)

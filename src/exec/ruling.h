@@ -14,6 +14,8 @@ struct ruling {
 	const char *rule;  /* names its origin too */
 	const char *grant; /* as --grant takes it; NULL unless one would help */
 	struct origin origin;
+	bool by_profile; /* `rule` is just an entry of the profile, with no words of ours before it
+			  */
 };
 
 struct ruling ruling_on_edge(const struct policy *policy, const struct edge *edge,
@@ -43,6 +45,9 @@ const char *edge_target(const struct edge *edge, struct arena *arena);
 
 /* "RULE (ORIGIN)", or RULE alone for a default. */
 const char *with_origin(const char *rule, struct origin origin, struct arena *arena);
+
+/* `rule`, as the answer to "why am I asked?" */
+const char *ruling_why(const struct ruling *ruling, struct arena *arena);
 
 /* {"op", "target", "rule", "grant"} */
 json_t *ruling_to_json(const struct ruling *ruling);

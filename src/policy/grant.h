@@ -27,7 +27,8 @@ struct grant {
 	enum grant_kind kind;
 	/* The PATH or NAME, or NULL. A PATH is as typed: it may be relative or start with "~". */
 	const char *target;
-	uint16_t port; /* 0 for none */
+	uint16_t port;  /* 0 for none */
+	bool added_dir; /* it comes with a workspace root, not with an approval */
 	struct origin origin;
 };
 

@@ -58,7 +58,7 @@ static struct network_decision not_allowed(const struct network_policy *network,
 			       network->managed.origin);
 
 	struct network_decision decision = decided(VERDICT_ASK, rule, origin);
-	decision.grant = (struct grant){ GRANT_HOST, host, class == HOST_NAME ? 0 : port, { 0 } };
+	decision.grant = (struct grant){ GRANT_HOST, host, .port = class == HOST_NAME ? 0 : port };
 	if (class == HOST_LOOPBACK && port)
 		decision.grant = (struct grant){ .kind = GRANT_PORT, .port = port };
 	return decision;

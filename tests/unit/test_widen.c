@@ -77,8 +77,8 @@ static void test_only_the_grant_opens_a_host(void **state)
 	(void)state;
 	struct network_rule listed = { "other.test", true, { 0 }, "other.test" };
 	struct network_rule denied = { "denied.test", false, { 0 }, "denied.test" };
-	struct grant grants[] = { { GRANT_HOST, "granted.test", 443, { 0 } },
-				  { GRANT_HOST, "denied.test", 0, { 0 } },
+	struct grant grants[] = { { GRANT_HOST, "granted.test", .port = 443 },
+				  { GRANT_HOST, "denied.test", .port = 0 },
 				  { .kind = GRANT_NETWORK } };
 	struct policy base = { .sandboxed = true, .network.domains = { &denied, 1 } };
 	AUTO_POLICY struct policy wider = {
