@@ -19,7 +19,11 @@
 #define SCOPE_ALL 3ULL
 
 /* Whole folders, because a rule on a file is lost when the file is replaced. */
-static const char *const readable[] = { "/etc", "/usr", "/lib", "/lib64", "/nix/store" };
+static const char *const readable[] = {
+	"/etc",       "/usr",
+	"/lib",       "/lib64",
+	"/nix/store", "/var/lib/ca-certificates", /* where SUSE's /etc/ssl/certs and bundle lead */
+};
 /* These are often links to somewhere else. */
 static const char *const linked[] = { "/etc/resolv.conf", "/etc/hosts" };
 /* Where the C library's name services listen. */

@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from support.mounts import remount
 from support.wire import (OK, hello, is_quiet, read, read_all, read_head, read_to_reset, status)
 
 pytestmark = pytest.mark.once
@@ -118,6 +119,23 @@ def test_a_hashed_folder_is_trusted(wire):
     subprocess.run(["openssl", "rehash", trusted.parent], check=True, capture_output=True)
     secure(wire.start(LIMITED, env={"SSL_CERT_DIR": trusted.parent})).sendall(GET)
     assert read_head(accept_secure(wire, context)) == GET
+
+
+@pytest.mark.parametrize("place, trusts", [("ca-certificates", True), ("other", False)])
+def test_the_systems_certificates_may_lie_where_suse_keeps_them(wire, place, trusts):
+    """Elsewhere in /var/lib the proxy can read nothing."""
+    context, trusted = wire.certify("a.test")
+    remount(wire.box, f"""mount -t tmpfs tmpfs /var/lib; mount -t tmpfs tmpfs /etc/ssl
+        install -D -m 644 {trusted} /var/lib/{place}/pem/a.pem
+        ln -s /var/lib/{place}/pem /etc/ssl/certs; openssl rehash /etc/ssl/certs""")
+    client = secure(wire.start(LIMITED))
+    client.sendall(GET)
+    if trusts:
+        assert read_head(accept_secure(wire, context)) == GET
+    else:
+        with pytest.raises(OSError):
+            accept_secure(wire, context)
+        assert status(client) == 502
 
 
 @pytest.mark.parametrize("signed", [True, False])
