@@ -128,6 +128,15 @@ void site_add_each(const struct site *site, const char *prefix, const char *name
 	}
 }
 
+struct resolved resolve_for_agent(struct resolver *resolver, const char *base, const char *path)
+{
+	struct resolved file = resolve(resolver, base, path);
+	FOR_EACH(link, &file.links)
+		if (path_is_within(*link, "/proc"))
+			return (struct resolved){ .path = AGENTS_OWN_PROC, .presence = PRESENT };
+	return file;
+}
+
 const char *site_temp_folder(const struct site *site)
 {
 	static const char *const variables[] = { "TMPDIR", "TMP", "TEMP" };

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/realpath.h"
 
 enum agent_id { AGENT_CODEX, AGENT_CLAUDE, AGENT_GEMINI, AGENT_OPENCODE, AGENT_COUNT };
 
@@ -47,6 +48,15 @@ const char *site_place(const struct site *site, const char *variable, const char
 /* Adds each of `names` to `list`, after `prefix`. */
 void site_add_each(const struct site *site, const char *prefix, const char *names,
 		   string_list *list);
+
+/* Stands for wherever a link in /proc leads. */
+#define AGENTS_OWN_PROC "/proc/self"
+
+/*
+ * As resolve(), for a path that the agent will open. A link in /proc may lead the agent elsewhere
+ * than us, so a path through one gives AGENTS_OWN_PROC, as present.
+ */
+struct resolved resolve_for_agent(struct resolver *resolver, const char *base, const char *path);
 
 /* The folder in which the agent makes its temporary files. */
 const char *site_temp_folder(const struct site *site);

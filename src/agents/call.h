@@ -6,7 +6,8 @@
 
 enum { CALL_MAX_BYTES = 64 << 20, CALL_MAX_WANTS = 10000, CALL_MAX_PATH = 4096 };
 
-enum want_kind { WANT_READ, WANT_WRITE, WANT_REPLACE, WANT_SEARCH, WANT_HOST };
+/* WANT_ATTACH is a read that happens only if there is such a file. */
+enum want_kind { WANT_READ, WANT_WRITE, WANT_REPLACE, WANT_SEARCH, WANT_ATTACH, WANT_HOST };
 
 struct want {
 	enum want_kind kind;

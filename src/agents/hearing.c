@@ -91,9 +91,9 @@ static void check_skills(struct hearing *hearing, const struct want *want,
 		refuse(hearing, ruling->op, ruling->target,
 		       arena_printf(arena,
 				    "Claude Code would load skills from %s, which commands can "
-				    "write, and run their hooks outside the sandbox; use the "
-				    "shell, or have the user set that folder to \"read\" in the "
-				    "profile",
+				    "write, and act on their hooks, @ mentions or inline commands "
+				    "unjudged; use the shell, or have the user set that folder to "
+				    "\"read\" in the profile",
 				    folder));
 }
 
@@ -123,11 +123,27 @@ static bool has_escape(const char *path)
 	return false;
 }
 
+/* False if the agent will find no such file, or after refusing a path whose file we cannot tell. */
+static bool needs_judging(struct hearing *hearing, const struct want *want)
+{
+	struct resolver resolver = { .arena = hearing->site->arena };
+	struct resolved file = resolve_for_agent(&resolver, "/", want->target);
+	if (!hearing->job->policy.sandboxed || strcmp(file.path, AGENTS_OWN_PROC) != 0)
+		return want->kind != WANT_ATTACH || file.presence == PRESENT;
+	refuse(hearing, want->kind == WANT_WRITE || want->kind == WANT_REPLACE ? "write" : "read",
+	       want->target,
+	       "it leads through a link in /proc, which differs for each process; use the shell");
+	return false;
+}
+
 static void hear_want(struct hearing *hearing, const struct want *want)
 {
-	static const enum path_op ops[] = { PATH_READ, PATH_WRITE, PATH_REPLACE, PATH_READ };
+	static const enum path_op ops[] = { PATH_READ, PATH_WRITE, PATH_REPLACE, PATH_READ,
+					    PATH_READ };
 	struct job *job = hearing->job;
 	bool is_host = want->kind == WANT_HOST;
+	if (!is_host && !needs_judging(hearing, want))
+		return;
 	struct ruling ruling =
 		is_host ? access_host(job, &hearing->claim, want->target, want->protocol)
 			: access_path(job, &hearing->claim, ops[want->kind], want->target);

@@ -38,7 +38,7 @@ static int consider(struct reading *reading, const char *path)
 	int r = count_lookup(reading, path);
 	if (r < 0)
 		return r;
-	struct resolved file = resolve(&reading->resolver, "/", path);
+	struct resolved file = resolve_for_agent(&reading->resolver, "/", path);
 	if (reading->written && strcmp(file.path, reading->written) == 0)
 		return error_fail(reading->err, "it is read before what is written can be checked");
 	if (file.presence != PRESENT || json_object_get(reading->seen, path))

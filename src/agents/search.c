@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "agents/agents.h"
 #include "agents/system.h"
 #include "base/path.h"
 #include "base/realpath.h"
@@ -38,7 +39,7 @@ static int follow_link(struct walk *walk, const char *folder, const char *name)
 {
 	AUTO_ARENA struct arena scratch = { 0 };
 	struct resolver resolver = { .arena = &scratch };
-	struct resolved target = resolve(&resolver, folder, name);
+	struct resolved target = resolve_for_agent(&resolver, folder, name);
 	/* Each comparison with a root counts as a name, so that the limit bounds the time. */
 	walk->names += walk->roots.count / 16;
 	if (target.presence != PRESENT || is_known(walk, target.path))

@@ -1,9 +1,11 @@
 #include "agents/skills.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 
+#include "agents/agents.h"
 #include "agents/system.h"
 #include "base/cleanup.h"
 #include "base/file.h"
@@ -43,14 +45,34 @@ bool skill_may_have_hooks(const char *text)
 	return false;
 }
 
+/* Whether `sign` stands anywhere but after a letter, a digit, a quote, "(" or "/". */
+static bool starts_a_word(const char *text, const char *sign)
+{
+	for (const char *at = text; (at = strstr(at, sign)); at++)
+		if (at == text || !(isalnum((unsigned char)at[-1]) || strchr("`'\"(/", at[-1])))
+			return true;
+	return false;
+}
+
+/*
+ * No hook hears of these. A command can put a link where a mention points, and an inline command
+ * would pass for the start of one that the user was asked about and refused.
+ */
+static bool acts_unjudged(const char *text)
+{
+	return starts_a_word(text, "@") || starts_a_word(text, "!`") || strstr(text, "```!");
+}
+
 static bool is_unsafe(const struct policy *policy, const char *skill, const char *written)
 {
 	AUTO_ARENA struct arena arena = { 0 };
 	struct resolver resolver = { .arena = &arena };
 	/* That makes it a plugin, with hooks and servers in files of their own. */
-	if (resolve(&resolver, "/", path_join(&arena, skill, ".claude-plugin")).presence == PRESENT)
+	if (resolve_for_agent(&resolver, "/", path_join(&arena, skill, ".claude-plugin"))
+		    .presence == PRESENT)
 		return true;
-	struct resolved file = resolve(&resolver, "/", path_join(&arena, skill, "SKILL.md"));
+	struct resolved file =
+		resolve_for_agent(&resolver, "/", path_join(&arena, skill, "SKILL.md"));
 	if (written && strcmp(file.path, written) == 0)
 		return true;
 	AUTO_BUFFER struct buffer text = { 0 };
@@ -58,7 +80,7 @@ static bool is_unsafe(const struct policy *policy, const char *skill, const char
 	       (decide_unwatched(policy, PATH_READ, file.path).verdict != VERDICT_ALLOW ||
 		file_read(AT_FDCWD, file.path, SKILL_MAX_BYTES, &text) < 0 ||
 		strlen(buffer_text(&text)) != text.length ||
-		skill_may_have_hooks(buffer_text(&text)));
+		skill_may_have_hooks(buffer_text(&text)) || acts_unjudged(buffer_text(&text)));
 }
 
 /* A rule that names the folder is the user's own choice. */
@@ -68,18 +90,24 @@ static bool is_open_to_commands(const struct policy *policy, const char *folder)
 	return decision.verdict == VERDICT_ALLOW && !path_is_within(decision.rule->path, folder);
 }
 
-static bool holds_unsafe(const struct policy *policy, const char *skills, const char *written,
-			 struct arena *arena)
+/* A skill's text starts with the name of its folder, which is below `parent`. */
+static bool holds_unsafe(const struct policy *policy, const char *parent, const char *skills,
+			 const char *written, struct arena *arena)
 {
+	if (strcmp(skills, AGENTS_OWN_PROC) == 0)
+		return true;
 	/* Claude Code may load a skill just after the tool has written it. */
 	if (written && path_is_within(written, skills) &&
 	    strcmp(path_last_name(written), "SKILL.md") == 0)
 		return true;
 	folder_entry_list entries = { 0 };
 	int r = system_list_folder(skills, arena, &entries);
-	FOR_EACH(entry, &entries)
-		if (is_unsafe(policy, path_join(arena, skills, entry->name), written))
+	FOR_EACH(entry, &entries) {
+		const char *skill = path_join(arena, skills, entry->name);
+		if (acts_unjudged(parent) || acts_unjudged(skill) ||
+		    is_unsafe(policy, skill, written))
 			return true;
+	}
 	return r < 0 && r != -ENOENT && r != -ENOTDIR;
 }
 
@@ -91,9 +119,11 @@ const char *skills_find_unsafe(const struct policy *policy, const char *path, co
 		const char *folder =
 			path_join(arena, resolve(&resolver, "/", path).path, ".claude");
 		if (is_open_to_commands(policy, folder) &&
-		    holds_unsafe(policy,
-				 resolve(&resolver, "/", path_join(arena, folder, "skills")).path,
-				 written, arena))
+		    holds_unsafe(
+			    policy, path,
+			    resolve_for_agent(&resolver, "/", path_join(arena, folder, "skills"))
+				    .path,
+			    written, arena))
 			return folder;
 	}
 	return NULL;

@@ -13,7 +13,8 @@ bool skill_may_have_hooks(const char *text);
 
 /*
  * The .claude folder above clean path `path` that commands can write, and from which a skill with
- * hooks could be loaded; or NULL. `written` is the real path that the tool writes, or NULL.
+ * hooks, mentions or inline commands could be loaded; or NULL. `written` is the real path that the
+ * tool writes, or NULL.
  */
 const char *skills_find_unsafe(const struct policy *policy, const char *path, const char *written,
 			       struct arena *arena);

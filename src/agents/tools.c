@@ -41,7 +41,8 @@ static const struct tool tools[] = {
 	{ AGENT_OPENCODE, TOOL_SEARCH, "glob", "path", "pattern" },
 	{ AGENT_OPENCODE, TOOL_PATCH, "apply_patch", "patchText", NULL },
 	{ AGENT_OPENCODE, TOOL_FETCH, "webfetch", "url", NULL },
-	{ AGENT_OPENCODE, TOOL_INERT, "skill|task|todowrite|question|websearch", NULL, NULL },
+	{ AGENT_OPENCODE, TOOL_TASK, "task", "prompt", NULL },
+	{ AGENT_OPENCODE, TOOL_INERT, "skill|todowrite|question|websearch", NULL, NULL },
 };
 
 const struct tool *tool_find(enum agent_id agent, const char *name)

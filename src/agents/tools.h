@@ -11,13 +11,14 @@ enum tool_kind {
 	TOOL_SEARCH, /* it reads all that lies below a folder */
 	TOOL_PATCH,
 	TOOL_FETCH, /* each URL in the argument */
+	TOOL_TASK,  /* it attaches the file of each @name in the argument */
 };
 
 struct tool {
 	enum agent_id agent;
 	enum tool_kind kind;
 	const char *names;    /* "a|b|c" */
-	const char *argument; /* the command, path, patch or URL */
+	const char *argument; /* the command, path, patch, URL or prompt */
 	const char *pattern;  /* of a search: the argument that chooses files; or NULL */
 };
 

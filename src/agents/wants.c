@@ -1,4 +1,5 @@
 /* The paths and hosts in a tool's arguments, read as the agent will read them. */
+#include <ctype.h>
 #include <string.h>
 
 #include "agents/call.h"
@@ -224,6 +225,45 @@ static int add_fetch(struct reading *reading)
 	return r == 0 && !call->wants.count ? error_fail(reading->err, "it names no URL") : r;
 }
 
+static bool is_stop(const char *at)
+{
+	return strchr("`,.", *at) || space_at(at);
+}
+
+/* A dot belongs to the name if it comes first, or if more of the name follows. */
+static size_t mention_length(const char *text)
+{
+	size_t length = *text == '.';
+	while (length < CALL_MAX_PATH && !is_stop(text + length + (text[length] == '.')))
+		length++;
+	return length;
+}
+
+/* OpenCode starts from the top of the repository, which is this folder or one above it. */
+static int add_mention(struct reading *reading, const char *name)
+{
+	struct arena *arena = reading->arena;
+	if (text_starts_with(name, "~/"))
+		name = arena_printf(arena, "%s%s", reading->site->home, name + 1);
+	for (const char *folder = reading->call->cwd, *path;; folder = path_parent(arena, folder)) {
+		int r = add_path(reading, WANT_ATTACH, path_join(arena, folder, name), &path);
+		if (r < 0 || name[0] == '/' || !folder[1])
+			return r;
+	}
+}
+
+static int add_mentions(struct reading *reading, const char *text)
+{
+	int r = 0;
+	for (const char *at = text; r == 0 && (at = strchr(at, '@')); at++) {
+		bool is_inside = at > text && (isalnum((unsigned char)at[-1]) || at[-1] == '`');
+		size_t length = is_inside ? 0 : mention_length(at + 1);
+		if (length)
+			r = add_mention(reading, arena_strndup(reading->arena, at + 1, length));
+	}
+	return r;
+}
+
 static bool key_matches(const char *key, const char *patterns, struct arena *arena)
 {
 	for (; *patterns; patterns += strspn(patterns, "|")) {
@@ -310,6 +350,8 @@ static int add_wants(struct reading *reading)
 	if (!text || socket)
 		return error_fail(reading->err, "%s must be text, with no NUL",
 				  call->tool->argument);
+	if (kind == TOOL_TASK)
+		return add_mentions(reading, text);
 	call->command = kind == TOOL_SHELL ? text : NULL;
 	return kind == TOOL_PATCH ? add_patch(reading, text) : 0;
 }

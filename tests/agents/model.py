@@ -1,7 +1,8 @@
 """model.py PORT: a mock model on the loopback, in the dialects of all four agents.
 
 It makes the calls in calls.json, a list of [tool, arguments], one after another, and keeps what it
-last heard in heard.json, as {"results", "request"}. Both files lie beside it.
+last heard in heard.json, as {"results", "request"}, and every request in requests.log. The files
+lie beside it. A subagent, whose task has the word SUBTASK, makes no calls.
 """
 
 import json
@@ -132,8 +133,11 @@ class Handler(BaseHTTPRequestHandler):
         if not dialect:
             return self.reply(404)
         request = json.loads(body)
+        with Path(__file__).with_name("requests.log").open("ab") as log:
+            log.write(body + b"\n")
         # Titles and other side jobs come with no tools.
-        call, name = self.next_call(dialect, request) if request.get("tools") else (None, "side")
+        is_main = request.get("tools") and (dialect.results(request) or b"SUBTASK" not in body)
+        call, name = self.next_call(dialect, request) if is_main else (None, "side")
         text = ""
         for frame in dialect.frames(call, name):
             text += f"event: {frame['type']}\n" if "type" in frame else ""

@@ -90,6 +90,13 @@ CALLS = [
     ("opencode", "apply_patch", patch("*** Add File: a", "+*** Add File: /a"), "allow"),
     ("opencode", "apply_patch", patch("*** Update File: a", "*** Move to:../outside/a"), "deny"),
     ("opencode", "apply_patch", patch("*** Delete File: .git/config\r"), "deny"),
+    ("opencode", "task", {"prompt": "@open/a.txt, @absent.key, me@closed/a.key, @ @/a"}, "allow"),
+    ("opencode", "task", {"prompt": "see `@closed/a.key` and @open/../closed/a.key"}, "allow"),
+    ("opencode", "task", {"prompt": "see @closed/a.key."}, "deny"),
+    ("opencode", "task", {"prompt": "(@~/.ssh/id\u00a0)"}, "deny"),
+    ("opencode", "task", {"prompt": "@a,@../ws/linked/to/on/id..."}, "deny"),
+    ("opencode", "task", {"prompt": "@ws/closed/a.key"}, "deny"),
+    ("opencode", "task", {"prompt": "@/proc/self/task/1/environ"}, "deny"),
     ("codex", "view_image", {"path": "~/.ssh/id"}, "deny"),
 ]
 
@@ -117,6 +124,33 @@ def test_claude_loads_no_skill_with_hooks_that_a_command_can_write(box):
     assert decision(plain, tool="Write", path="open/later.md") == "deny"
     box.profile({"open/.claude": "read"})
     assert decision("hooks: {}") == "allow"
+
+
+@pytest.mark.once
+def test_claude_loads_no_such_skill_with_a_mention_or_an_inline_command(box):
+    def decision(body, folder="open"):
+        box.write(f"ws/{folder}/.claude/skills/a/SKILL.md", f"---\ndescription: a\n---\n{body}")
+        return hook(box, "claude", "Read", {"file_path": f"{folder}/a.txt"})[0]
+
+    for body in ("@a", "see @~/.ssh/id", "see\u3002@a", "!`true`", "```!\ntrue\n```"):
+        assert decision(body) == "deny", body
+    assert decision("me@example.com, `@types/node`, `vec!` and `!`") == "allow"
+    assert [decision("plain", folder) for folder in ("a @b c", "a/@b")] == ["deny", "allow"]
+    assert decision("@a !`true`", folder=".") == "allow"
+
+
+@pytest.mark.parametrize("link, tool, path", [
+    ("a", "Read", "a"), ("a", "Write", "a/b"), ("a", "Grep", "."), ("CLAUDE.md", "Read", "a"),
+    (".claude/skills", "Read", "a"), (".claude/skills/a/SKILL.md", "Read", "a")])
+@pytest.mark.once
+def test_no_path_leads_through_the_agents_own_proc(box, link, tool, path):
+    """To the hook, which has no such thread, this link leads to an absent file in the workspace."""
+    arguments = {"path" if tool == "Grep" else "file_path": f"open/{path}"}
+    made = box.symlink(f"ws/open/{link}", "{root}/ws/absent")
+    assert hook(box, "claude", tool, arguments)[0] == "allow"
+    made.unlink()
+    box.symlink(made, "/proc/self/task/1/root/../../../../..{root}/ws/absent")
+    assert hook(box, "claude", tool, arguments)[0] == "deny"
 
 
 @pytest.mark.parametrize("skill, confined", [("ws/sub", True), ("ws", False), ("home", False)])
