@@ -114,3 +114,19 @@ def test_openat2_offers_no_way_round(box):
 def test_glob_without_a_broker_is_refused(box):
     result = box.run("touch", "ran", flags=["--watch", "none"])
     assert result.returncode == 125 and not (box.ws / "ran").exists()
+
+
+def test_match_stays_hidden_after_its_folder_moved_to_another_root(box):
+    """The kernel has no path for a descriptor that has left its mount."""
+    box.need_broker()
+    box.mkdir("other")
+    box.write("ws/folder/a.env", "dummy")
+    box.write("ws/folder/a.txt", "text")
+    box.profile(paths={"{root}/other": "write", "{root}/**/*.env": "deny"})
+    result = box.python("""import os
+folder, file = os.open('folder', os.O_RDONLY), os.open('folder/a.env', os.O_PATH)
+os.rename('folder', '../other/folder')
+for name in ('a.env', f'/dev/fd/{file}', '{root}/other/folder/a.txt'):
+    try: print(os.read(os.open(name, os.O_RDONLY, dir_fd=folder), 9).decode())
+    except OSError: print('refused')""")
+    assert result.stdout.split() == ["refused", "refused", "text"], result

@@ -84,11 +84,23 @@ static int climb(const struct broker *broker, int fd, char *ret, size_t size)
 	return r;
 }
 
+/* The kernel calls "/" whatever has been moved out of the mount through which it was opened. */
+static bool has_left_its_mount(const struct broker *broker, int fd, const char *path)
+{
+	struct stat st;
+	struct stat root;
+	if (strcmp(path, "/") != 0 && strcmp(path, "/ (deleted)") != 0)
+		return false;
+	return fstat(fd, &st) < 0 || fstat(broker->root, &root) < 0 || !inode_is_same(&st, &root);
+}
+
 int fdpath_read(const struct broker *broker, int fd, char *ret, size_t size)
 {
 	int r = ask_kernel(broker, fd, ret, size);
 	if (r == -ENAMETOOLONG)
 		r = climb(broker, fd, ret, size);
+	if (r == 0 && has_left_its_mount(broker, fd, ret))
+		r = -ESTALE;
 	if (r < 0)
 		ret[0] = '\0';
 	return r;
@@ -96,7 +108,7 @@ int fdpath_read(const struct broker *broker, int fd, char *ret, size_t size)
 
 int fdpath_read_folder(const struct broker *broker, int folder, char *ret, size_t size)
 {
-	if (owns_working_folder && ask_by_entering(folder, ret, size))
+	if (owns_working_folder && ask_by_entering(folder, ret, size) && strcmp(ret, "/") != 0)
 		return 0;
 	return fdpath_read(broker, folder, ret, size);
 }
