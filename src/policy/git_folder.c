@@ -43,6 +43,7 @@ static const struct row top_names[] = {
 
 /* Here * also matches a slash. */
 static const struct row inner_names[] = {
+	{ "*/.ultari-*", GIT_CLOSED }, /* where the broker writes what it has vetted */
 	{ "objects/info", GIT_FOLDER },
 	{ "objects/info/packs*", GIT_FREE },
 	{ "objects/info/commit-graph*", GIT_FREE },

@@ -19,6 +19,8 @@ TEST(names_in_a_git_folder)
 		{ "rebase-merge/\xc5\xbftrategy", GIT_CLOSED },
 		{ "rebase-merge/git-rebase-todo.", GIT_CLOSED },
 		{ "rebase-merge/GIT-RE~1", GIT_CLOSED },
+		{ "rebase-merge/.ultari-7", GIT_CLOSED },
+		{ "sequencer/.ultari-7", GIT_CLOSED },
 		{ "objects/info./alternates", GIT_CLOSED },
 		{ "COMMIT_EDITMSG~", GIT_FREE },
 		{ ".MERGE_MSG.swp", GIT_FREE },

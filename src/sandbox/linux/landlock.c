@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <limits.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 
 #include "sandbox/linux/holds/spares.h"
@@ -199,4 +200,16 @@ int landlock_add_inside(int ruleset, const struct plan *plan, struct error *err)
 int landlock_enter(int ruleset)
 {
 	return or_errno(syscall(SYS_landlock_restrict_self, ruleset, 0));
+}
+
+int landlock_keep_sockets_below(int folder)
+{
+	struct ruleset_attr attr = { .files = LANDLOCK_ACCESS_FS_MAKE_SOCK };
+	struct landlock_path_beneath_attr rule = { .allowed_access = attr.files,
+						   .parent_fd = folder };
+	AUTO_CLOSE int ruleset = (int)syscall(SYS_landlock_create_ruleset, &attr, sizeof(attr), 0);
+	if (ruleset < 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ||
+	    syscall(SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH, &rule, 0) < 0)
+		return -errno;
+	return landlock_enter(ruleset);
 }

@@ -13,3 +13,6 @@ int landlock_add_outside(int ruleset, struct plan *plan, struct error *err);
 int landlock_add_inside(int ruleset, const struct plan *plan, struct error *err);
 
 int landlock_enter(int ruleset);
+
+/* From now on, this thread can make sockets only below `folder`. */
+int landlock_keep_sockets_below(int folder);

@@ -11,7 +11,9 @@
 #include "sandbox/linux/broker/permit.h"
 #include "sandbox/linux/broker/waits.h"
 #include "sandbox/linux/kernel.h"
+#include "sandbox/linux/landlock.h"
 #include "sandbox/linux/network/servers.h"
+#include "sandbox/linux/thread.h"
 
 enum { PATH_OFFSET = offsetof(struct sockaddr_un, sun_path) };
 
@@ -45,17 +47,51 @@ static int bind_to(const struct socket *socket, const struct address *address)
 	return or_errno(bind(socket->fd, &address->any, address->length));
 }
 
-/* Whether `path`, from our working directory, lies in the very directory that `place` does. */
-static bool means_the_same_to_us(const char *path, const struct place *place)
+/*
+ * Whether `path`, from our working directory, lies in the very directory that `place` does. If
+ * something below that is protected, the way there must be the straight one, which cannot be moved.
+ */
+static bool means_the_same_to_us(const struct call *call, const char *path,
+				 const struct place *place)
 {
 	AUTO_ARENA struct arena arena = { 0 };
 	const char *folder = strchr(path, '/') ? path_parent(&arena, path) : ".";
-	struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_MAGICLINKS };
+	bool straight = paths_rule_below(&call->policy->paths, path_parent(&arena, place->path),
+					 ACCESS_WRITE);
+	if (straight && strstr(folder, ".."))
+		return false;
+	struct open_how how = { .flags = O_PATH | O_CLOEXEC,
+				.resolve = straight ? RESOLVE_NO_SYMLINKS : RESOLVE_NO_MAGICLINKS };
 	AUTO_CLOSE int fd = (int)syscall(SYS_openat2, AT_FDCWD, folder, &how, sizeof(how));
 	struct stat ours;
 	struct stat theirs;
 	return fstat(fd, &ours) == 0 && fstat(place->parent, &theirs) == 0 &&
 	       inode_is_same(&ours, &theirs);
+}
+
+struct binding {
+	struct endpoint endpoint;
+	int folder, result;
+};
+
+static void *bind_below(void *argument)
+{
+	struct binding *binding = argument;
+	if (landlock_keep_sockets_below(binding->folder) == 0)
+		binding->result = bind_to(binding->endpoint.socket, binding->endpoint.address);
+	return NULL;
+}
+
+/* The kernel walks the text again, and another command may have put a link on its way by then. */
+static int bind_by_text(const struct call *call, struct endpoint endpoint, int folder)
+{
+	if (!call_plan(call)->host.landlock_abi)
+		return bind_to(endpoint.socket, endpoint.address);
+	struct binding binding = { endpoint, folder, -EROFS };
+	pthread_t thread;
+	if (thread_start(bind_below, &binding, BROKER_STACK_BYTES, &thread) == 0)
+		pthread_join(thread, NULL);
+	return binding.result;
 }
 
 /* A socket keeps the text that it was bound with, and programs read it back. So we keep it too. */
@@ -66,8 +102,8 @@ static int bind_in_place(const struct call *call, const struct socket *socket,
 	AUTO_CLOSE int cwd = call_open_descriptor(call, AT_FDCWD);
 	int r = -EROFS;
 	if (home >= 0 && fchdir(cwd) == 0) {
-		if (means_the_same_to_us(address->local.sun_path, place))
-			r = bind_to(socket, address);
+		if (means_the_same_to_us(call, address->local.sun_path, place))
+			r = bind_by_text(call, (struct endpoint){ socket, address }, place->parent);
 		if (fchdir(home) < 0)
 			return -errno;
 	}
@@ -77,6 +113,23 @@ static int bind_in_place(const struct call *call, const struct socket *socket,
 	(void)permit_through_host(call, place);
 	r = address_through(place->parent, place->name, &direct);
 	return r < 0 ? r : bind_to(socket, &direct);
+}
+
+/* Another command may have moved a socket of the host's over it. Ours cannot be listening yet. */
+static bool is_just_bound(const struct socket *bound, const struct place *place)
+{
+	struct address direct;
+	AUTO_CLOSE int probe = socket(AF_UNIX, bound->type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	if (probe < 0 || !S_ISSOCK(place->st.st_mode) ||
+	    address_through(place->file, "", &direct) < 0)
+		return false;
+	/* Some servers bind with every permission masked, and set the mode afterwards. */
+	mode_t mode = place->st.st_mode & ALLPERMS;
+	bool opened = !(mode & S_IWUSR) && chmod(direct.local.sun_path, mode | S_IWUSR) == 0;
+	int r = or_errno(connect(probe, &direct.any, direct.length));
+	if (opened)
+		(void)chmod(direct.local.sun_path, mode);
+	return r == (bound->type == SOCK_DGRAM ? 0 : -ECONNREFUSED);
 }
 
 static int bind_path(const struct call *call, const struct socket *socket,
@@ -91,7 +144,7 @@ static int bind_path(const struct call *call, const struct socket *socket,
 		r = call_adopt_umask(call);
 	if (r == 0)
 		r = bind_in_place(call, socket, address, &place);
-	if (r == 0 && place_pin(&place) == 0 && S_ISSOCK(place.st.st_mode))
+	if (r == 0 && place_pin(&place) == 0 && is_just_bound(socket, &place))
 		owned_add_file(fd_take(&place.file));
 	return r;
 }

@@ -36,10 +36,11 @@ static int fill(int fd, const struct git_save *save, mode_t mode)
 
 int git_install(const struct git_save *save)
 {
-	/* The command cannot open it meanwhile: its calls wait for us. */
-	char temporary[32];
-	(void)snprintf(temporary, sizeof(temporary), ".ultari-%d", getpid());
+	/* No command can open that name in a git folder. In a working tree, another one could. */
+	char closed[32];
+	(void)snprintf(closed, sizeof(closed), ".ultari-%d", getpid());
 	const char *name = path_last_name(save->path);
+	const char *temporary = save->entry.role == GIT_POINTER ? name : closed;
 	AUTO_CLOSE int parent = git_open_parent(save->path);
 	if (parent < 0)
 		return parent;

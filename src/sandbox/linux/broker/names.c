@@ -1,10 +1,13 @@
 /*
  * Making, removing and moving names. None of these continues, so that no link or directory of
- * the command's changes while the broker is deciding on another call.
+ * the command's changes while the broker is deciding on another call. Another command can still
+ * change what a name holds, so a verdict that rests on a file's type must bind that very file.
  */
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "base/linux/inode.h"
 #include "base/path.h"
 #include "sandbox/linux/broker/git.h"
 #include "sandbox/linux/broker/git_guard.h"
@@ -113,10 +116,10 @@ long on_unlinkat(struct call *call)
 	return r < 0 ? r : PERFORM(call, &place, unlinkat(place.parent, place.name, flags));
 }
 
-static int link_pinned(const struct place *from, const struct place *to)
+static int link_pinned(const struct place *from, int folder, const char *name)
 {
-	return or_errno(linkat(AT_FDCWD, fd_link(from->file).path, to->parent, to->name,
-			       AT_SYMLINK_FOLLOW));
+	const struct fd_link link = fd_link(from->file);
+	return or_errno(linkat(AT_FDCWD, link.path, folder, name, AT_SYMLINK_FOLLOW));
 }
 
 long on_linkat(struct call *call)
@@ -152,10 +155,10 @@ long on_linkat(struct call *call)
 		return r;
 
 	/* pnpm and uv link from their cache into the workspace, which is another of our mounts. */
-	r = link_pinned(&from, &to);
+	r = link_pinned(&from, to.parent, to.name);
 	if ((r == -EROFS || r == -EXDEV) && permit_through_host(call, &from) &&
 	    permit_through_host(call, &to) && place_pin(&from) == 0)
-		r = link_pinned(&from, &to);
+		r = link_pinned(&from, to.parent, to.name);
 	return r;
 }
 
@@ -173,9 +176,75 @@ static int permit_move(const struct call *call, struct place *from, const struct
 	return r < 0 ? r : hard_links_before_move(call, from, to);
 }
 
-static int rename_places(const struct place *from, const struct place *to, unsigned flags)
+/* Whether a folder or a link could go this way as well. None can be made in git's folders. */
+static bool suits_any_type(const struct call *call, const char *from, const struct place *to)
 {
-	return or_errno(renameat2(from->parent, from->name, to->parent, to->name, flags));
+	return git_granted_entry(call, to).root ||
+	       (paths_move_keeps_rules(&call->policy->paths, from, to->path) &&
+		permit_allows_link(call, to));
+}
+
+/* No link replaces a name. One beside it shows that links work, before anything is lost. */
+static int replace_by_link(const struct call *call, const struct place *from,
+			   const struct place *to)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	const char *name = arena_printf(&arena, ".ultari-%d-%" PRIx64, getpid(), call->id);
+	int r = link_pinned(from, to->parent, name);
+	if (r < 0)
+		return r;
+	if (suits_any_type(call, path_join(&arena, path_parent(&arena, to->path), name), to))
+		r = or_errno(renameat(to->parent, name, to->parent, to->name));
+	else if ((r = or_errno(unlinkat(to->parent, to->name, 0))) == 0)
+		r = link_pinned(from, to->parent, to->name);
+	(void)unlinkat(to->parent, name, 0);
+	return r;
+}
+
+/* A rename takes whatever has the name by then. A link takes the file that was judged. */
+static int move_by_link(const struct call *call, struct place *from, const struct place *to,
+			unsigned flags)
+{
+	if (flags & RENAME_EXCHANGE)
+		return -EXDEV;
+	mode_t type = from->st.st_mode & S_IFMT;
+	int r = place_pin(from);
+	if (r < 0 || (from->st.st_mode & S_IFMT) != type)
+		return r < 0 ? r : -ENOENT;
+	if (to->exists && inode_is_same(&from->st, &to->st))
+		return 0;
+	if (faccessat(from->parent, ".", W_OK, AT_EACCESS) < 0)
+		return -errno;
+
+	r = link_pinned(from, to->parent, to->name);
+	if (r == -EEXIST && !(flags & RENAME_NOREPLACE))
+		r = replace_by_link(call, from, to);
+	if (r < 0)
+		return r == -EPERM || r == -EMLINK || r == -EOPNOTSUPP ? -EXDEV : r;
+	return PERFORM(call, from, unlinkat(from->parent, from->name, 0));
+}
+
+/* With a slash after its name, the kernel moves nothing but a folder. */
+static void spell_with_type(const struct place *place, char ret[NAME_MAX + 2])
+{
+	stpcpy(stpcpy(ret, place->name), S_ISDIR(place->st.st_mode) ? "/" : "");
+}
+
+static int rename_places(const struct call *call, struct place *from, const struct place *to,
+			 unsigned flags)
+{
+	bool exchange = flags & RENAME_EXCHANGE;
+	if ((!S_ISDIR(from->st.st_mode) && !suits_any_type(call, from->path, to)) ||
+	    (exchange && !S_ISDIR(to->st.st_mode) && !suits_any_type(call, to->path, from)))
+		return move_by_link(call, from, to, flags);
+
+	char source[NAME_MAX + 2];
+	char target[NAME_MAX + 2];
+	spell_with_type(from, source);
+	if (exchange)
+		spell_with_type(to, target);
+	return or_errno(
+		renameat2(from->parent, source, to->parent, exchange ? target : to->name, flags));
 }
 
 long on_renameat2(struct call *call)
@@ -206,9 +275,9 @@ long on_renameat2(struct call *call)
 	if (r < 0)
 		return r;
 	/* Between two of our mounts, the host's view spares the command a copy. */
-	r = rename_places(&from, &to, flags);
+	r = rename_places(call, &from, &to, flags);
 	if ((is_mounts_doing(r) || r == -EXDEV) && permit_through_host(call, &from) &&
 	    permit_through_host(call, &to))
-		r = rename_places(&from, &to, flags);
+		r = rename_places(call, &from, &to, flags);
 	return r;
 }

@@ -99,11 +99,21 @@ static int open_waiting(struct call *call, struct opening *opening)
 	return r < 0 ? r : waits_run(call, open_place, opening);
 }
 
+/* Another command may put a FIFO or a leased file under a name that we saw free, or a folder's. */
+static bool may_wait(const struct place *place, int flags)
+{
+	if (flags & (O_NONBLOCK | O_DIRECTORY))
+		return false;
+	if (!place->exists)
+		return !(flags & O_EXCL);
+	mode_t type = place->st.st_mode;
+	return !S_ISCHR(type) && !S_ISBLK(type) && !S_ISFIFO(type);
+}
+
 /* Whoever has a lease on a file may take 45 s to give it up, and only the caller must wait. */
 static int open_plain(struct call *call, struct opening *opening)
 {
-	const struct place *place = opening->place;
-	if (!place->exists || !S_ISREG(place->st.st_mode) || (opening->flags & O_NONBLOCK))
+	if (!may_wait(opening->place, opening->flags))
 		return open_place(opening);
 	struct opening hurried = *opening;
 	hurried.flags |= O_NONBLOCK;
@@ -230,8 +240,10 @@ long on_openat(struct call *call)
 	AUTO_PLACE(place);
 	int r = place_resolve_args(call, 0, exclusive || (flags & O_NOFOLLOW) ? 0 : FOLLOW_LAST,
 				   &place);
-	if (r == -EPERM && !call_plan(call)->broker_is_wall && !(flags & O_TRUNC))
-		return CALL_CONTINUE; /* another's /proc entry: Landlock knows which are harmless */
+	/* Another's /proc entry, or a read with no path: Landlock knows which are harmless. */
+	bool unjudged = r == -EPERM || (r == -ESTALE && !writes && !(flags & O_CREAT));
+	if (unjudged && !call_plan(call)->broker_is_wall && !(flags & O_TRUNC))
+		return CALL_CONTINUE;
 	if (r < 0)
 		return permit_unresolved(call, &place, writes ? PATH_WRITE : PATH_READ,
 					 writes ? "write" : "read", r);

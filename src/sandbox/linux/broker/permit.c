@@ -89,10 +89,19 @@ int permit(const struct call *call, const struct place *place, enum path_op op, 
 	return settle(call, place, op, verb, decide(call, place, op));
 }
 
+static struct path_decision decide_link(const struct call *call, const struct place *place)
+{
+	return git_narrow_link(call, place, paths_decide_link(paths_of(call), place->path));
+}
+
+bool permit_allows_link(const struct call *call, const struct place *place)
+{
+	return decide_link(call, place).verdict == VERDICT_ALLOW;
+}
+
 int permit_link(const struct call *call, const struct place *place, const char *verb)
 {
-	return settle(call, place, PATH_REPLACE, verb,
-		      git_narrow_link(call, place, paths_decide_link(paths_of(call), place->path)));
+	return settle(call, place, PATH_REPLACE, verb, decide_link(call, place));
 }
 
 int permit_unresolved(const struct call *call, const struct place *place, enum path_op op,

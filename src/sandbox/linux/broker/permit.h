@@ -5,6 +5,7 @@
 
 /* Whether the policy allows `op`. Reports nothing. */
 bool permit_allows(const struct call *call, const struct place *place, enum path_op op);
+bool permit_allows_link(const struct call *call, const struct place *place);
 
 /* These return 0 or -EACCES. `verb` names the operation in the report. */
 int permit(const struct call *call, const struct place *place, enum path_op op, const char *verb);

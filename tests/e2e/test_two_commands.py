@@ -1,0 +1,128 @@
+"""Another command changes a name while the broker decides. It has a broker of its own, which our
+lock does not hold back. A program outside stands in for it, and does only what it could."""
+
+import os
+
+import pytest
+
+from support.box import PYTHON
+from support.probe import inside, outside
+
+pytestmark = [pytest.mark.boundary, pytest.mark.once]
+
+REPEAT = """
+import ctypes, sys
+libc = ctypes.CDLL(None)
+def swap(a, b): libc.renameat2(-100, a, -100, b, 2)
+step = compile(sys.argv[1], '', 'exec')
+print(flush=True)
+while True:
+    exec(step)
+"""
+TRY = """
+import contextlib, os, socket, stat, sys, time
+step, end, succeeded = compile(sys.argv[1], '', 'exec'), time.monotonic() + 1, 0
+while time.monotonic() < end or not succeeded:
+    with contextlib.suppress(OSError):
+        exec(step)
+        succeeded += 1
+"""
+GLOB = {"shut/**/*.env": "deny"}
+
+
+@pytest.fixture(autouse=True)
+def broker(box):
+    box.need_broker()
+    box.profile()
+
+
+def race(box, theirs, ours):
+    """Repeats both for a second, and until ours has worked once."""
+    other = box.spawn(PYTHON, "-ISc", REPEAT, theirs)
+    other.stdout.readline()
+    result = box.python(TRY, ours)
+    other.kill()
+    assert other.wait() < 0 and result.returncode == 0, result
+
+
+@pytest.mark.parametrize("target, way", [("outside", "folder"), ("ws/.git", "self")])
+def test_socket_is_made_only_where_it_was_allowed(box, target, way):
+    if not box.host.landlock:
+        pytest.skip("without Landlock, nothing confines the broker's bind")
+    box.mkdir("ws/folder")
+    box.symlink("ws/self", ".")
+    box.symlink("ws/link", box.mkdir(target))
+    race(box, f"swap(b'{way}', b'link')",
+         f"with socket.socket(socket.AF_UNIX) as s: s.bind(f'{way}/{{time.time_ns()}}')")
+    assert not os.listdir(box.root / target)
+
+
+def test_socket_of_the_host_never_counts_as_the_commands_own(box):
+    box.isolate(net=True)
+    host = outside(box)
+    host.do("""from socket import *; from select import select
+server = socket(AF_UNIX); server.bind('host'); server.listen(4096); server.setblocking(False)""")
+    flags = ["--grant", "network"]
+    other = box.spawn(PYTHON, "-ISc", REPEAT, "libc.link(b'host', b'next'); swap(b'next', b'own');"
+                      "libc.unlink(b'next')")
+    other.stdout.readline()
+    result = box.run(PYTHON, "-ISc", TRY, """
+with contextlib.suppress(OSError): os.unlink('own')
+with socket.socket(socket.AF_UNIX) as server: server.bind('own')
+with socket.socket(socket.AF_UNIX) as client:
+    if client.connect_ex('host') == 0: sys.exit('reached')""", flags=flags)
+    assert result.returncode == 0, result
+
+
+def test_own_socket_is_reached_whatever_its_first_mode(box):
+    assert inside(box).do("""from socket import *
+os.umask(0o777); server = socket(AF_UNIX); server.bind('own'); server.listen()
+assert os.stat('own').st_mode & 0o777 == 0 and server.getsockname() == 'own'
+os.chmod('own', 0o600); socket(AF_UNIX).connect('own')""") is None
+
+
+def test_folder_never_leaves_a_glob_as_a_file(box):
+    box.profile(GLOB)
+    box.write("ws/shut/a/x.env", "dummy")
+    race(box, "swap(b'shut/a', b'shut/b')", """
+for name in ('shut/a', 'shut/b'):
+    with contextlib.suppress(OSError): os.mknod(name)
+with contextlib.suppress(OSError): os.unlink('open')
+os.rename('shut/a', 'open')
+if os.path.isdir('open'): sys.exit('moved')""")
+
+
+@pytest.mark.parametrize("make", ["mknod", "mkdir"])
+def test_link_never_takes_the_place_of_a_profiles_entry(box, make):
+    box.write("ws/entry")
+    box.profile({"entry": "write"})
+    race(box, "libc.symlink(b'../outside', b'b'); swap(b'a', b'b')", f"""
+for name in ('entry', 'a', 'b'):
+    with contextlib.suppress(OSError): (os.rmdir if os.path.isdir(name) and not os.path.islink(name)
+                                        else os.unlink)(name)
+os.{make}('a'); os.rename('a', 'entry')
+if os.path.islink('entry'): sys.exit('moved')""")
+
+
+@pytest.mark.parametrize("target", ["open", "entry"])
+def test_file_moves_where_a_folder_or_link_could_not(box, target):
+    box.profile({**GLOB, "entry": "write"})
+    probe = inside(box)
+    box.mkdir("ws/shut")
+    for text in ("new", "over the old"):
+        inode = box.write("ws/shut/file", text).stat().st_ino
+        box.call("true")
+        probe.do(f"os.rename('shut/file', '{target}')")
+        moved = box.ws / target
+        assert (moved.read_text(), moved.stat().st_ino, moved.stat().st_nlink) == (text, inode, 1)
+        assert not os.listdir(box.ws / "shut")
+
+
+def test_fifo_that_appears_does_not_hang_the_broker(box):
+    os.mkfifo(box.ws / "fifo")
+    race(box, "libc.link(b'fifo', b'name'); libc.unlink(b'name')", """
+import threading
+opener = threading.Thread(target=lambda: open('name', 'w').close())
+opener.start()
+while opener.join(0.001) or opener.is_alive():
+    os.close(os.open('fifo', os.O_RDWR))""")
