@@ -95,6 +95,7 @@ struct scan {
 	/* Where a command's next assignment could stand, and how many have been looked into. */
 	const char *leading;
 	unsigned lookups;
+	bool has_odd_word; /* after which that place is not known */
 	/* Of the word last looked at, so that many names in one word cost one look. */
 	const char *word_end, *last_climb;
 	enum { UNJUDGED, HAS_EVALUATOR, HAS_NONE } evaluators;
@@ -131,15 +132,27 @@ static bool is_prefix_word(const char *word)
 	return *end == '=' || word_is_among(word, strcspn(word, " "), "|env|export|then|do|else");
 }
 
+/* In ${A:-b;c} and @(a|b), the signs that end a command do not. */
+static bool opens_odd_word(const char *at)
+{
+	if (strchr("@?*+!", *at))
+		return at[1] == '(';
+	return starts_with(at, "${") && at[1 + strcspn(at + 1, "};&|(\n$\\'\"")] != '}';
+}
+
 /* Takes in the character at `read`, which is not in quotes. */
 static void read_bare(struct scan *scan)
 {
 	const char *at = scan->read;
 	bool starts_word = at == scan->text || strchr(" \t\n;&|(", at[-1]);
 	scan->unsure |= *at == '`' || starts_with(at, "<<") || starts_with(at, "$'");
+	scan->has_odd_word |= opens_odd_word(at);
+	bool redirects = at > scan->text && strchr("<>", at[-1]) && strchr("&|", *at);
 	if (*at == '#' && starts_word) {
 		scan->read += strcspn(at, "\n'\"`\\<") - 1;
 		scan->unsure |= scan->read[1] && scan->read[1] != '\n';
+	} else if (*at == ')' || redirects || scan->has_odd_word) {
+		scan->leading = NULL;
 	} else if (strchr("\n;&|(", *at)) {
 		scan->leading = at + 1;
 	} else if (*at == ' ' && scan->leading) {
@@ -307,7 +320,7 @@ static struct span secret_after(struct scan *scan, struct span name)
 					  ? quoted_end(scan, name, quote + 1)
 					  : NULL;
 		password.end = end && end > password.end ? end : password.end;
-		return may_stand_apart(password) ? password : none;
+		return may_stand_apart(password) && !span_has(password, "/../") ? password : none;
 	}
 
 	/* NAME=VALUE; --name VALUE; and 'Name: VALUE' or "name": "VALUE". */
