@@ -152,6 +152,7 @@ int hook_run_shell(const struct site *site, struct job_request request, char *co
 	request.workdir = host_current_folder(site->arena);
 	if (!request.workdir)
 		return error_fail(err, "cannot find the current folder");
+	job_expect_run(request.options, request.session);
 	AUTO_JOB struct job job = { 0 };
 	int r = hook_open_job(site, request, &job, err);
 	if (r < 0)

@@ -14,8 +14,8 @@ static int start(const struct options *options, struct error *err)
 		command_run_report_failure(options, err);
 		return -EINVAL;
 	}
-	if (!options->session && !options->escalation && !options->config.yolo)
-		sandbox_expect_run();
+	if (!options->escalation)
+		job_expect_run(&options->config, options->session);
 	AUTO_JOB struct job job = { 0 };
 	AUTO_REPORT struct report report = { .fd = -1 };
 	int r = command_run_prepare(options, &job, &report, err);

@@ -180,6 +180,17 @@ static int join_session(struct job *job, bool looks_only, struct error *err)
 	return 0;
 }
 
+void job_expect_run(const struct config_options *options, const char *session)
+{
+	if (options->yolo)
+		return;
+	AUTO_ARENA struct arena arena = { 0 };
+	const struct store store = {
+		.root = session ? config_state_folder(options->environment, &arena) : NULL
+	};
+	sandbox_expect_run(store.root ? session_folder(&store, session, &arena) : NULL);
+}
+
 int job_open(const struct job_request *request, struct job *job, struct error *err)
 {
 	job->options = *request->options;

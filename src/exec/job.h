@@ -47,6 +47,9 @@ struct job {
 	bool asks_no_more;
 };
 
+/* Comes before job_open() in a process that is to run one command: see sandbox_expect_run(). */
+void job_expect_run(const struct config_options *options, const char *session);
+
 /* `job` starts as zero, and must not move. It may point into `request`'s strings. */
 int job_open(const struct job_request *request, struct job *job, struct error *err);
 

@@ -127,10 +127,10 @@ int sandbox_run(const struct sandbox_request *request, struct sandbox_result *re
 		struct error *err);
 
 /*
- * A hint, before the policy is loaded, that a sandbox_run() with no meeting place is to come. The
- * process must then end through exit(), which clears away the last of it.
+ * A hint, before the policy is loaded, that a sandbox_run() is to come. The process must keep its
+ * stdout and stderr, and end through exit(), which clears away the last of it.
  */
-void sandbox_expect_run(void);
+void sandbox_expect_run(const char *meeting_place);
 
 /*
  * Linux only. Builds what it can of the sandbox for `request`, which has no command yet. A later

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "store/parts.h"
 #include "store/record.h"
+#include "store/session.h"
 
 const char *saved_file_of_project(const struct store *store, const char *project,
 				  struct arena *arena)
@@ -20,8 +21,7 @@ const char *saved_file_of_project(const struct store *store, const char *project
 const char *saved_file_of_session(const struct store *store, const char *session,
 				  struct arena *arena)
 {
-	return path_join(arena, store_hashed_path(store, "sessions", session, arena),
-			 SESSION_APPROVALS);
+	return path_join(arena, session_folder(store, session, arena), SESSION_APPROVALS);
 }
 
 int saved_files_of_projects(struct store *store, struct arena *arena, string_list *ret,

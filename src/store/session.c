@@ -14,6 +14,11 @@
 
 enum { SESSION_SWEEP = 32 }; /* how many others a new session checks for expiry */
 
+const char *session_folder(const struct store *store, const char *name, struct arena *arena)
+{
+	return store_hashed_path(store, "sessions", name, arena);
+}
+
 static bool is_idle(int64_t used_ms)
 {
 	return time_now_ms() - used_ms > SESSION_IDLE_MS;
@@ -50,7 +55,7 @@ int session_find(struct store *store, const char *name, struct arena *arena, str
 {
 	if (!store->root)
 		return fail_absent(name, err);
-	const char *folder = store_hashed_path(store, "sessions", name, arena);
+	const char *folder = session_folder(store, name, arena);
 	struct session session = { 0 };
 	int r = read_session(folder, arena, &session, err);
 	if (r == -ENOENT || (r == 0 && is_idle(session.used_ms)))
@@ -114,7 +119,7 @@ static int start_session(struct store *store, const struct owner *owner, struct 
 	if (r < 0 || (r = session_find(store, owner->session, arena, ret, err)) != -ENOENT)
 		return r;
 	remove_expired(store);
-	const char *folder = store_hashed_path(store, "sessions", owner->session, arena);
+	const char *folder = session_folder(store, owner->session, arena);
 	if ((r = remove_session(folder, err)) < 0)
 		return r;
 
@@ -203,7 +208,7 @@ int session_end(struct store *store, const char *name, struct error *err)
 	refuse_questions(store, name, &arena);
 	/* That is for the log's sake. Removing the folder needs no free space. */
 	saved_end_session(store, name, err);
-	const char *folder = store_hashed_path(store, "sessions", name, &arena);
+	const char *folder = session_folder(store, name, &arena);
 	if ((r = remove_session(folder, err)) < 0)
 		return r;
 	r = disk_sync_path(path_parent(&arena, folder));

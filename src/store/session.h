@@ -17,6 +17,9 @@ struct session {
 
 typedef LIST_OF(struct session) session_list;
 
+/* Where its folder is or would be. */
+const char *session_folder(const struct store *store, const char *name, struct arena *arena);
+
 /* Starts the owner's session or marks it as used. Fails if it belongs to another project. */
 int session_use(struct store *store, const struct owner *owner, struct arena *arena,
 		struct session *ret, struct error *err);

@@ -10,7 +10,7 @@
 
 enum message_kind {
 	/* To the keeper */
-	MESSAGE_PLAN,   /* for one that was started early; carries the ruleset */
+	MESSAGE_PLAN,   /* for one that was started early; see early.c for what it carries */
 	MESSAGE_READY,  /* its ids are mapped, and its affinity is ours */
 	MESSAGE_GO,     /* the ruleset is complete */
 	MESSAGE_SIGNAL, /* pass on signal `value` */
@@ -29,7 +29,7 @@ enum message_kind {
 
 enum stage { STAGE_OTHER, STAGE_NAMESPACES, STAGE_LISTENER };
 
-enum { MESSAGE_MAX_FDS = 2 };
+enum { MESSAGE_MAX_FDS = 3 };
 
 struct message {
 	enum message_kind kind;

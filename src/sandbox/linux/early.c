@@ -10,6 +10,7 @@
 #include "sandbox/linux/command.h"
 #include "sandbox/linux/kernel.h"
 #include "sandbox/linux/launch.h"
+#include "sandbox/linux/network/meeting.h"
 #include "sandbox/linux/supervisor.h"
 
 /* Memory that the keeper shares with us, at the same address. */
@@ -17,6 +18,7 @@ struct parcel {
 	struct launch launch;
 	struct plan plan;
 	struct policy policy;
+	struct meeting_ticket ticket;
 	size_t used; /* more than there is room for, if something did not fit */
 	alignas(max_align_t) char bytes[EARLY_MAX_PLAN_BYTES];
 };
@@ -26,6 +28,28 @@ static struct {
 	pid_t keeper;
 	int channel;
 } early;
+
+/* Our standard input may have been replaced since the keeper was started. */
+static int send_plan(const struct parcel *parcel)
+{
+	struct message message = { .kind = MESSAGE_PLAN, .fds = { STDIN_FILENO }, .fd_count = 1 };
+	if (parcel->launch.ruleset >= 0)
+		message.fds[message.fd_count++] = parcel->launch.ruleset;
+	if (parcel->ticket.fd >= 0)
+		message.fds[message.fd_count++] = parcel->ticket.fd;
+	return channel_send(early.channel, &message, NULL);
+}
+
+static void receive_files(const struct parcel *parcel, const int *fds, struct launch *launch)
+{
+	AUTO_CLOSE int input = *fds++;
+	launch_must(launch, STAGE_OTHER, or_errno(dup2(input, STDIN_FILENO)),
+		    "take the standard input");
+	if (launch->ruleset >= 0)
+		launch->ruleset = *fds++;
+	if (parcel->ticket.fd >= 0)
+		meeting_use_ticket((struct meeting_ticket){ *fds, parcel->ticket.door });
+}
 
 static _Noreturn void early_main(const struct parcel *parcel, int channel)
 {
@@ -37,7 +61,7 @@ static _Noreturn void early_main(const struct parcel *parcel, int channel)
 		_exit(0);
 	struct launch launch = parcel->launch;
 	launch.channel = channel;
-	launch.ruleset = message.fd_count ? message.fds[0] : -1;
+	receive_files(parcel, message.fds, &launch);
 	launch_must(&launch, STAGE_NAMESPACES, ipc, "make an IPC namespace");
 	launch_must(&launch, STAGE_NAMESPACES, or_errno(unshare(CLONE_NEWNS)),
 		    "make a mount namespace");
@@ -82,8 +106,10 @@ static pid_t fork_keeper(int channel)
 	return keeper;
 }
 
-void early_start(void)
+void early_start(const char *meeting_place)
 {
+	if (meeting_place && meeting_seems_attended(meeting_place))
+		return;
 	int ends[2];
 	if (host_refuses_namespaces() || terminal_find().fd >= 0 || atexit(discard) != 0 ||
 	    socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
@@ -130,6 +156,7 @@ static char **pack_words(struct parcel *parcel, char *const *words)
 static bool pack_launch(struct parcel *parcel, const struct launch *launch)
 {
 	struct plan *plan = &parcel->plan;
+	parcel->ticket = meeting_ticket();
 	parcel->launch = *launch;
 	parcel->launch.plan = plan;
 	parcel->launch.argv = pack_words(parcel, launch->argv);
@@ -153,17 +180,28 @@ static bool pack_launch(struct parcel *parcel, const struct launch *launch)
 static bool can_serve(const struct launch *launch)
 {
 	const struct plan *plan = launch->plan;
-	return plan->namespaces && plan_has(plan, DUTY_BROKER) && !plan->meeting_place &&
+	return plan->namespaces && plan_has(plan, DUTY_BROKER) &&
 	       !plan_has(plan, DUTY_SHARED_NETWORK) && launch->argv && launch->terminal.fd < 0;
+}
+
+/* A command that joins another needs a keeper in that one's namespaces. */
+static bool has_company(const struct plan *plan)
+{
+	if (!plan_has(plan, DUTY_SESSION))
+		return false;
+	meeting_open(plan->meeting_place);
+	AUTO_CLOSE int host = meeting_find();
+	return host >= 0;
 }
 
 bool early_take(const struct launch *launch, pid_t *ret_keeper, int *ret_channel)
 {
-	struct message message = { .kind = MESSAGE_PLAN,
-				   .fds = { launch->ruleset },
-				   .fd_count = launch->ruleset >= 0 };
-	if (!early.parcel || !can_serve(launch) || !pack_launch(early.parcel, launch) ||
-	    channel_send(early.channel, &message, NULL) < 0) {
+	if (!early.parcel)
+		return false;
+	bool sent = can_serve(launch) && !has_company(launch->plan) &&
+		    pack_launch(early.parcel, launch) && send_plan(early.parcel) == 0;
+	meeting_close();
+	if (!sent) {
 		dismiss();
 		return false;
 	}

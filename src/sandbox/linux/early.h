@@ -9,8 +9,8 @@
 
 enum { EARLY_MAX_PLAN_BYTES = 1 << 20 }; /* a larger plan gets a keeper of its own */
 
-/* If it fails, there is none. One that is not used ends when we exit. */
-void early_start(void);
+/* There is none if it fails, or if a session is to be joined. An unused one ends when we exit. */
+void early_start(const char *meeting_place);
 
 /* Sends it `launch`, if that is one that it can serve. Either way there is none afterwards. */
 bool early_take(const struct launch *launch, pid_t *ret_keeper, int *ret_channel);

@@ -71,12 +71,12 @@ int sandbox_run(const struct sandbox_request *request, struct sandbox_result *re
 	return r;
 }
 
-void sandbox_expect_run(void)
+void sandbox_expect_run(const char *meeting_place)
 {
 	if (nested_is_inside())
 		return;
 	discard_expect_exit();
-	early_start();
+	early_start(meeting_place);
 }
 
 waitable sandbox_build_ahead(const struct sandbox_request *request)

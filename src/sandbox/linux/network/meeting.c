@@ -21,12 +21,17 @@ static struct {
 	size_t socket_count;
 } meeting = { .fd = -1 };
 
-void meeting_open(const char *folder)
+static int open_file(const char *folder, int flags)
 {
 	AUTO_ARENA struct arena arena = { 0 };
+	return open(path_join(&arena, folder, MEETING_FILE),
+		    O_RDWR | O_NOFOLLOW | O_CLOEXEC | flags, S_IRUSR | S_IWUSR);
+}
+
+void meeting_open(const char *folder)
+{
 	meeting_close();
-	meeting.fd = open(path_join(&arena, folder, MEETING_FILE),
-			  O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, S_IRUSR | S_IWUSR);
+	meeting.fd = open_file(folder, O_CREAT);
 }
 
 void meeting_close(void)
@@ -100,6 +105,25 @@ int meeting_find(void)
 	}
 	meeting_close();
 	return -1;
+}
+
+bool meeting_seems_attended(const char *folder)
+{
+	AUTO_CLOSE int fd = open_file(folder, 0);
+	struct flock any = { .l_type = F_WRLCK, .l_len = SOCKETS_START };
+	return fd >= 0 && fcntl(fd, F_GETLK, &any) == 0 && any.l_type != F_UNLCK;
+}
+
+struct meeting_ticket meeting_ticket(void)
+{
+	return (struct meeting_ticket){ meeting.fd, meeting.door };
+}
+
+void meeting_use_ticket(struct meeting_ticket ticket)
+{
+	meeting.fd = ticket.fd;
+	meeting.door = ticket.door;
+	meeting.seat = ticket.door + 1;
 }
 
 void meeting_attend(void)

@@ -6,6 +6,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 enum {
 	/* A command waits this long for another to finish starting, and then goes alone. */
@@ -25,6 +26,18 @@ void meeting_close(void);
  * child of ours calls meeting_attend() or ends, no other command is told that there is none.
  */
 int meeting_find(void);
+
+/* A guess at whether meeting_find() would find one. The meeting must not be open. */
+bool meeting_seems_attended(const char *folder);
+
+/* What a child of ours inherits of the meeting. One that was started too early is sent it. */
+struct meeting_ticket {
+	int fd; /* or -1 */
+	off_t door;
+};
+
+struct meeting_ticket meeting_ticket(void);
+void meeting_use_ticket(struct meeting_ticket ticket);
 
 /* For a keeper whose namespaces are fit to be joined. They can be for as long as it lives. */
 void meeting_attend(void);

@@ -10,8 +10,9 @@
 #include "sandbox/windows/win32/runner.h"
 
 /* Nothing here can be made before the policy is known. */
-void sandbox_expect_run(void)
+void sandbox_expect_run(const char *meeting_place)
 {
+	(void)meeting_place;
 }
 
 int sandbox_run(const struct sandbox_request *request, struct sandbox_result *ret,
