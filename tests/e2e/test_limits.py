@@ -308,6 +308,15 @@ def patched_bytes_in_all(box, size):
     return patch(box, lines("*** Update File: {n}\n-old\n+new", 8))
 
 
+@limit(GIB, "lines are alike", margin=GIB // 8, slow=True)
+def patch_comparisons(box, size):
+    """The chunk is compared to the end of each run of lines, which is one too short."""
+    line = "a" * 1000 + "\n"
+    runs = size // (100 * 99 * len(line))  # The bytes of both lines count.
+    box.write("ws/a", (line * 99 + "b\n") * runs + line * 100)
+    return patch(box, "*** Update File: a\n" + f"-{line}" * 100)
+
+
 @limit(100, "100 names")
 def patch_path_names(box, size):
     return patch(box, f"*** Add File: {'/'.join('a' * size)}\n+text\n")

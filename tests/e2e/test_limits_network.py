@@ -2,7 +2,9 @@
 
 import contextlib
 import os
+import re
 import resource
+import signal
 import socket
 import struct
 from pathlib import Path
@@ -148,6 +150,27 @@ def query_bytes(wire, size):
         if read(client, 2):
             return None
     return "closed"
+
+
+@limit(1024, "dropped")
+def queries_waiting(wire, size):
+    """For a supervisor that is stopped. Several clients ask, as one could not hold the answers."""
+    clients = [wire.start().inside("resolver(socket.SOCK_DGRAM)")]
+    clients += [wire.inside("resolver(socket.SOCK_DGRAM)") for _ in range(size // 64)]
+    clients[0].send(query_for("a"))
+    clients[0].recv(512)  # The proxy has started.
+    wire.process.send_signal(signal.SIGSTOP)
+    os.waitpid(wire.process.pid, os.WUNTRACED)
+    for n in range(size):
+        clients[n // 64].send(query_for("a"))
+        if n % 64 == 63 or n == size - 1:
+            wait_until(lambda: not re.search(" 07 0{8}:(?!0{8})", wire.inside(
+                "open('/proc/net/udp').read()")), "the proxy to read them")
+    wire.process.send_signal(signal.SIGCONT)
+    for n in range(1024):
+        clients[n // 64].recv(512)
+    clients[-1].send(query_for("b"))
+    return "dropped" if size > 1024 and name_in(clients[-1].recv(512)) == b"b" else None
 
 
 @limit(65534, "no address", slow=True)

@@ -1,14 +1,17 @@
 """The limits of the state folder and of questions."""
 
+import fcntl
 import json
 import os
+import select
+import termios
 import time
 
 import pytest
 
 from support.approver import WAIT, records, sh_with, waiting
-from support.box import wait_until
-from support.limits import KIB, MIB, Table
+from support.box import PATIENCE, wait_until
+from support.limits import KIB, MIB, Table, lines
 
 pytestmark = pytest.mark.once
 limit = Table()
@@ -159,6 +162,28 @@ def questions_of_a_command(box, size):
     asked = len(result.questions)
     assert len(list(box.outside.glob("*/a"))) == asked
     return None if asked == size else f"{asked} asked"
+
+
+@limit(2000, "1000 kept")
+def history_lines(box, size):
+    def open_shell():
+        ours, theirs = os.openpty()
+        with open(ours, "r+b", buffering=0) as terminal, open(theirs, "r+b", buffering=0) as end:
+            shell = box.spawn(*box.command("shell"), stdin=end, stdout=end, stderr=end,
+                              preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0))
+            seen = b""
+            while b"ultari>" not in seen:
+                assert select.select([terminal], [], [], PATIENCE)[0], seen
+                seen += terminal.read(999)
+            shell.kill()
+
+    open_shell()
+    history = state(box) / "history"
+    history.write_text(history.read_text() + lines("echo {n}", size))
+    open_shell()
+    kept = history.read_text().splitlines()[1:]
+    assert kept[-1] == f"echo {size - 1}"
+    return None if len(kept) == size else f"{len(kept)} kept"
 
 
 @pytest.mark.parametrize("check", limit.rows)
