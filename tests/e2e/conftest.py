@@ -21,6 +21,8 @@ Each test runs as an ordinary user and as root. setup.cfg lists the marks that c
 support/hosts.py has the simulated hosts, `box.host`, and the options that choose among them.
 """
 
+import fcntl
+import json
 import os
 import shutil
 import signal
@@ -104,6 +106,23 @@ def stage(pytestconfig):
         if pytestconfig.getoption("--sanitizer"):
             sanitizer.prepare(folder)
         yield folder
+
+
+@pytest.fixture(scope="session")
+def share(tmp_path_factory):
+    """`share(NAME, make)` is what `make()` gave to the first worker that asked, through JSON."""
+    folder = tmp_path_factory.getbasetemp()
+    folder = folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder
+
+    def get(name, make):
+        with open(folder / name, "a+") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            if not file.seek(0, os.SEEK_END):
+                file.write(json.dumps(make()))
+            file.seek(0)
+            return json.load(file)
+
+    return get
 
 
 @pytest.fixture(autouse=True)

@@ -13,7 +13,6 @@ SLOW = {"autoconf", "cargo", "cmake", "go", "java", "meson", "npm", "pip", "post
 TASKS = [pytest.param(path.stem, marks=[pytest.mark.slow] * (path.stem in SLOW))
          for path in sorted(FOLDER.glob("*.sh"))]
 PATIENCE = 300
-results_outside = {}
 
 
 def perform(box, task, launch):
@@ -23,11 +22,12 @@ def perform(box, task, launch):
                                 for text in (result.stdout, result.stderr))
 
 
-def assert_same_as_outside(new_box, box, task):
-    if (task, box.uid) not in results_outside:
+def assert_same_as_outside(new_box, share, box, task):
+    def outside():
         bare = new_box()
-        results_outside[task, box.uid] = perform(bare, task, bare.call)
-    status, stdout, stderr = results_outside[task, box.uid]
+        return perform(bare, task, bare.call)
+
+    status, stdout, stderr = share(f"{task}-{box.uid}", outside)
     assert status == 0 and stdout, stderr
     inside = perform(box, task, box.run)
     # A server that was told to end may take a moment longer than its client.
@@ -37,18 +37,18 @@ def assert_same_as_outside(new_box, box, task):
 
 @pytest.mark.once
 @pytest.mark.parametrize("task", TASKS)
-def test_task(new_box, box, task):
+def test_task(new_box, share, box, task):
     box.profile()
-    assert_same_as_outside(new_box, box, task)
+    assert_same_as_outside(new_box, share, box, task)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("task", TASKS)
-def test_task_where_the_broker_performs_every_open(new_box, box, task):
+def test_task_where_the_broker_performs_every_open(new_box, share, box, task):
     if not box.host.broker or (task, box.uid) == ("postgresql", 0):
         pytest.skip("a deny glob needs the broker, and PostgreSQL an ordinary user")
     box.profile({"**/*.env": "deny"})
-    assert_same_as_outside(new_box, box, task)
+    assert_same_as_outside(new_box, share, box, task)
 
 
 @pytest.mark.parametrize("name", ["내 프로젝트 (v2)", "a[b]*"])

@@ -1,6 +1,5 @@
 """What users install: the .deb, the tarball, and `meson install` from a clone."""
 
-import fcntl
 import json
 import os
 import re
@@ -26,16 +25,11 @@ def call(*argv, **options):
 
 
 @pytest.fixture(scope="session")
-def packages(tmp_path_factory, worker_id):
+def packages(share):
     """Built once, whichever worker comes first."""
     if not shutil.which("dpkg-deb"):
         pytest.skip("dpkg is not installed")
-    shared = tmp_path_factory.getbasetemp()
-    with open((shared if worker_id == "master" else shared.parent) / "packaged", "a") as stamp:
-        fcntl.flock(stamp, fcntl.LOCK_EX)
-        if not stamp.seek(0, os.SEEK_END):
-            call(CHECKOUT / "scripts/package")
-            stamp.write("done")
+    share("packaged", lambda: call(CHECKOUT / "scripts/package"))
     return BUILD / "packages"
 
 
