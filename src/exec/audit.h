@@ -7,7 +7,7 @@
 enum { AUDIT_MAX_REFUSED_GRANTS = 128 }; /* of one command's requests */
 
 /* What the inner runs of one command may add, lest they push all else out of the log. */
-enum { AUDIT_MAX_INNER_BYTES = 32 << 20, AUDIT_INNER_RECORD_BYTES = 256 };
+enum { AUDIT_MAX_INNER_BYTES = 8 << 20, AUDIT_INNER_RECORD_BYTES = 256 };
 
 /* All that logging an inner run needs, since another thread may be using the job. */
 struct inner_audit {

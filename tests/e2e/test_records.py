@@ -238,6 +238,17 @@ def test_inner_commands_are_logged_at_any_depth(box):
     assert box.ultari("log").stdout.count("exit 3' [hidden]") == 3
 
 
+@pytest.mark.slow
+@pytest.mark.once
+def test_inner_commands_are_logged_up_to_their_limit(box):
+    script = 'for i in $(seq 400); do "$0" run -- true "$1" || exit; done'
+    result = box.run("sh", "-c", script, box.binary, "\u00e9" * 4000, timeout=300)
+    assert result.returncode == 0, result.stderr
+    inner = [record for record in records(box) if "outer" in record]
+    assert 600 < len(inner) < 800
+    assert [record for record in inner if record.get("last")] == inner[-1:]
+
+
 @pytest.mark.once
 def test_files_edited_by_hand_work_and_damage_is_named(box, state):
     sh_with(box, "project", "touch ../outside/file")
