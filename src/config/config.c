@@ -36,25 +36,17 @@ static int check_write_grant(struct loader *loader, const struct requirements *r
 			     const struct grant *grant)
 {
 	const struct value *bar = requirements_bar_writing(requirements);
-	if (!bar && path_is_top(grant->target))
+	bool opens_all = grant->kind == GRANT_WRITE && path_is_top(grant->target);
+	if (!bar && opens_all)
 		bar = requirements->mode_bar[MODE_FULL_ACCESS];
-	if (!bar && path_is_top(grant->target))
+	if (!bar && opens_all)
 		bar = requirements_bar_profile(requirements, PROFILE_FULL_ACCESS);
 	if (!bar)
 		return 0;
 	return origin_fail(loader->err, grant->origin,
-			   "write:%s is barred by the administrator's %s (%s)", grant->target,
-			   bar->key, origin_name(loader->arena, bar->origin));
-}
-
-static int check_git_grant(struct loader *loader, const struct requirements *requirements,
-			   const struct grant *grant)
-{
-	const struct value *bar = requirements_bar_writing(requirements);
-	return bar ? origin_fail(loader->err, grant->origin,
-				 "git is barred by the administrator's %s (%s)", bar->key,
-				 origin_name(loader->arena, bar->origin))
-		   : 0;
+			   "%s is barred by the administrator's %s (%s)",
+			   grant_spell(grant, loader->arena), bar->key,
+			   origin_name(loader->arena, bar->origin));
 }
 
 static int add_env_grant(struct loader *loader, const struct grant *grant)
@@ -75,10 +67,8 @@ static int add_grant(struct loader *loader, const struct requirements *requireme
 		     struct grant *grant)
 {
 	int r = grant_has_path(grant) ? resolve_typed(loader, grant) : 0;
-	if (r == 0 && grant->kind == GRANT_WRITE)
+	if (r == 0 && (grant->kind == GRANT_WRITE || grant->kind == GRANT_GIT))
 		r = check_write_grant(loader, requirements, grant);
-	if (r == 0 && grant->kind == GRANT_GIT)
-		r = check_git_grant(loader, requirements, grant);
 	if (r == 0 && grant->kind == GRANT_ENV)
 		r = add_env_grant(loader, grant);
 	if (r == 0)

@@ -180,9 +180,8 @@ static bool was_accepted(struct loader *loader, const char *file, const char *te
 			      trust_record_file(loader->arena, trust_subject(loader), file));
 	const char *stored = trust_record_text(loader->arena, text);
 	FOR_EACH(list, &lists)
-		FOR_EACH(item, &(*list)->children)
-			if (value_is(item, stored))
-				return true;
+		if (value_holds(*list, stored))
+			return true;
 	return false;
 }
 

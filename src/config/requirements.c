@@ -11,14 +11,6 @@
 
 static const char *const mode_names[] = { "read-only", "workspace-write", "danger-full-access" };
 
-static bool list_holds(const struct value *list, const char *text)
-{
-	FOR_EACH(item, &list->children)
-		if (value_is(item, text))
-			return true;
-	return false;
-}
-
 static int add_allowed(struct loader *loader, value_list *lists, const struct value *list)
 {
 	if (list && !list->children.count)
@@ -55,11 +47,11 @@ static int read_modes(struct loader *loader, struct requirements *requirements,
 		if (names_this_host(loader, patterns))
 			allowed = modes;
 	}
-	if (allowed && !list_holds(allowed, mode_names[MODE_READ_ONLY]))
+	if (allowed && !value_holds(allowed, mode_names[MODE_READ_ONLY]))
 		return origin_fail(loader->err, allowed->origin,
 				   "allowed_sandbox_modes must include \"read-only\"");
 	for (size_t mode = 0; allowed && mode < MODE_COUNT; mode++)
-		if (!list_holds(allowed, mode_names[mode]))
+		if (!value_holds(allowed, mode_names[mode]))
 			requirements->mode_bar[mode] = allowed;
 	return 0;
 }

@@ -26,6 +26,14 @@ bool value_is(const struct value *value, const char *text)
 	return value && strcmp(value->text, text) == 0;
 }
 
+bool value_holds(const struct value *list, const char *text)
+{
+	FOR_EACH(item, &list->children)
+		if (value_is(item, text))
+			return true;
+	return false;
+}
+
 struct origin value_origin(const struct value *value)
 {
 	return value ? value->origin : (struct origin){ 0 };

@@ -15,6 +15,9 @@ const struct value *value_get(const struct value *table, const char *key);
 bool value_is(const struct value *value, const char *text);
 struct origin value_origin(const struct value *value);
 
+/* Whether `text` is an item of `list`. */
+bool value_holds(const struct value *list, const char *text);
+
 /* The topmost value for `key`, or NULL. */
 const struct value *stack_get(value_list stack, const char *key);
 

@@ -1,14 +1,6 @@
 /* The table [windows]. */
 #include "config/settings.h"
 
-static bool list_allows(const struct value *list, enum windows_sandbox sandbox)
-{
-	FOR_EACH(item, &list->children)
-		if (value_is(item, windows_sandbox_name(sandbox)))
-			return true;
-	return false;
-}
-
 /* The administrator's list that leaves `sandbox` out, or NULL. */
 static const struct value *bar_on(const struct requirements *requirements,
 				  enum windows_sandbox sandbox)
@@ -16,7 +8,7 @@ static const struct value *bar_on(const struct requirements *requirements,
 	FOR_EACH(file, &requirements->files) {
 		const struct value *list =
 			value_get(value_get(*file, "windows"), "allowed_sandbox_implementations");
-		if (list && !list_allows(list, sandbox))
+		if (list && !value_holds(list, windows_sandbox_name(sandbox)))
 			return list;
 	}
 	return NULL;
@@ -57,9 +49,7 @@ int windows_load(struct loader *loader, const struct requirements *requirements)
 	windows->desktop_origin = value_origin(desktop);
 	const struct value *accepted = stack_get(
 		stack_descend(loader->arena, loader->layers, "ultari"), "unelevated_accepts");
-	for (size_t i = 0; accepted && i < accepted->children.count; i++) {
-		windows->accepts_secrets |= value_is(&accepted->children.items[i], "secrets");
-		windows->accepts_deletion |= value_is(&accepted->children.items[i], "deletion");
-	}
+	windows->accepts_secrets = accepted && value_holds(accepted, "secrets");
+	windows->accepts_deletion = accepted && value_holds(accepted, "deletion");
 	return constrain(loader, requirements);
 }
