@@ -1,24 +1,13 @@
 #include "agents/hook.h"
 
-#include <ctype.h>
-#include <fcntl.h>
 #include <string.h>
 
 #include "agents/instructions.h"
 #include "agents/notes.h"
-#include "agents/rewrite.h"
-#include "agents/route.h"
-#include "agents/search.h"
-#include "agents/skills.h"
 #include "base/cleanup.h"
 #include "base/environment.h"
-#include "base/file.h"
 #include "base/native_path.h"
-#include "base/words.h"
-#include "exec/access.h"
-#include "exec/audit.h"
 #include "exec/consent.h"
-#include "exec/gate.h"
 #include "rules/quote.h"
 
 const char *hook_workspace(const struct site *site, const struct tool_use *call)

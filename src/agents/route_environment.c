@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "agents/route.h"
-#include "base/cleanup.h"
 #include "base/text.h"
 #include "base/utf8.h"
 #include "config/value.h"

@@ -3,7 +3,6 @@
 
 #include "agents/jsonc.h"
 #include "agents/route.h"
-#include "base/cleanup.h"
 #include "base/json.h"
 
 static const char start_event[] = "SessionStart";

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "agents/call.h"
-#include "base/cleanup.h"
 #include "base/glob.h"
 #include "base/native_path.h"
 #include "base/text.h"

@@ -11,7 +11,6 @@
 #include "cli/records.h"
 #include "rules/quote.h"
 #include "store/desk.h"
-#include "store/record.h"
 
 static json_t *open_to_json(const struct open_question *open)
 {

@@ -6,7 +6,6 @@
 #include "cli/output.h"
 #include "cli/records.h"
 #include "rules/quote.h"
-#include "store/record.h"
 #include "store/saved.h"
 
 static const char *describe(const struct saved *saved, struct arena *arena)

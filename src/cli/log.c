@@ -7,7 +7,6 @@
 #include "cli/commands.h"
 #include "cli/records.h"
 #include "cli/suggest.h"
-#include "store/record.h"
 
 #define EVENTS "run|exit|denial|question|answer|review|grant|revoke|mode"
 #define DIGITS "0123456789"

@@ -6,7 +6,6 @@
 #include "base/environment.h"
 #include "base/host.h"
 #include "base/native_path.h"
-#include "base/path.h"
 #include "cli/commands.h"
 #include "sandbox/sandbox.h"
 

@@ -1,9 +1,7 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include "base/status.h"
 #include "cli/commands.h"
-#include "cli/output.h"
 #include "exec/exec.h"
 #include "exec/report.h"
 

@@ -1,6 +1,5 @@
 #include "cli/shell_system.h"
 
-#include <errno.h>
 #include <stdio.h>
 
 #include "base/status.h"

@@ -12,7 +12,6 @@
 #include "base/words.h"
 #include "cli/output.h"
 #include "rules/quote.h"
-#include "store/record.h"
 
 #define PROFILE_NAME "suggested"
 

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/native_path.h"
-#include "store/record.h"
 
 struct asking consent_asking(struct job *job, waitable abandoned)
 {

@@ -3,7 +3,6 @@
 #include <io.h>
 #include <string.h>
 
-#include "base/cleanup.h"
 #include "base/path.h"
 #include "base/windows/win32.h"
 

@@ -1,7 +1,6 @@
 /* Tools: what the server claims of them, and what becomes of a call. */
 #include "base/json.h"
 #include "exec/access.h"
-#include "exec/audit.h"
 #include "server/mcp_relay.h"
 
 static void write_anew(struct mcp_message *message)

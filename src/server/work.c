@@ -7,7 +7,6 @@
 #include "base/status.h"
 #include "exec/access.h"
 #include "exec/ahead.h"
-#include "exec/audit.h"
 #include "exec/consent.h"
 #include "exec/patch.h"
 #include "exec/plea.h"

@@ -9,7 +9,6 @@
 
 #include "base/cleanup.h"
 #include "base/linux/child.h"
-#include "base/status.h"
 #include "server/base64.h"
 #include "server/spawn_linux.h"
 

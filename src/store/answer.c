@@ -1,12 +1,10 @@
 /* From an answer to its effect: the log, the saved approvals, and only then the asker. */
 #include <string.h>
 
-#include "base/cleanup.h"
 #include "base/text.h"
 #include "store/desk.h"
 #include "store/log.h"
 #include "store/parts.h"
-#include "store/record.h"
 
 static int check_lifetime(const struct question *question, enum lifetime lifetime,
 			  struct error *err)

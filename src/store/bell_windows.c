@@ -1,5 +1,4 @@
 /* A bell is an empty file, and an event named after it, which lasts as long as its holder. */
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>

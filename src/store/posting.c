@@ -7,7 +7,6 @@
 #include "store/desk.h"
 #include "store/log.h"
 #include "store/parts.h"
-#include "store/record.h"
 
 struct posting {
 	struct store *store;

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/cleanup.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "store/mask.h"

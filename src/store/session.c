@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-#include "base/cleanup.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "store/desk.h"

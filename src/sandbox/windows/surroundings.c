@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/cleanup.h"
 #include "base/windows_path.h"
 
 /* Nothing listens on the discard port. */
