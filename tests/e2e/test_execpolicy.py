@@ -4,12 +4,11 @@ import json
 
 import pytest
 
+from rule_vectors import each_case, try_case
 from support import VECTORS, needs_vectors
 
 pytestmark = pytest.mark.once
 
-FILE = VECTORS / "rules.jsonl"
-CASES = [json.loads(line) for line in FILE.read_text().splitlines()] if FILE.exists() else []
 REAL = sorted(VECTORS.glob("real/*.rules"))
 
 
@@ -19,16 +18,9 @@ def check(box, text, *words):
 
 
 @needs_vectors
-@pytest.mark.parametrize("case", CASES, ids=[case["name"] for case in CASES])
+@each_case
 def test_vector(box, case):
-    result = check(box, case["rules"], *case["flags"], "--", *case["argv"])
-    if case["expect"] == {"error": True}:
-        assert (result.returncode, result.stdout) == (1, ""), result
-        assert result.stderr.startswith(("ultari: a.rules:1: ", "ultari: a.rules:2: "))
-        assert "; " in result.stderr, "a remedy follows the fault"
-    else:
-        assert result.returncode == 0, result
-        assert json.loads(result.stdout) == case["expect"]
+    try_case(box, check, case)
 
 
 @needs_vectors

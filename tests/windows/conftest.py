@@ -18,11 +18,14 @@ One Wine server serves all tests, so they run one at a time. They have no networ
 """
 
 import os
+import sys
 from pathlib import Path
 
 import pytest
 
 from wine import CHECKOUT, Box, Wine, leave_the_network
+
+sys.path.append(str(CHECKOUT / "tests" / "e2e"))  # for rule_vectors.py
 
 
 def pytest_addoption(parser):

@@ -4,10 +4,8 @@ import json
 
 import pytest
 
-from wine import VECTORS, needs_vectors
-
-FILE = VECTORS / "rules.jsonl"
-CASES = [json.loads(line) for line in FILE.read_text().splitlines()] if FILE.exists() else []
+from rule_vectors import each_case, try_case
+from wine import needs_vectors
 
 
 def check(box, text, *words):
@@ -16,13 +14,9 @@ def check(box, text, *words):
 
 
 @needs_vectors
-@pytest.mark.parametrize("case", CASES, ids=[case["name"] for case in CASES])
+@each_case
 def test_vector(box, case):
-    result = check(box, case["rules"], *case["flags"], "--", *case["argv"])
-    if case["expect"] == {"error": True}:
-        assert (result.returncode, result.stdout) == (1, ""), result
-    else:
-        assert json.loads(result.stdout) == case["expect"], result
+    try_case(box, check, case)
 
 
 def test_a_host_executable_has_a_windows_path(box):
