@@ -1,5 +1,6 @@
 """No change reaches the host's cache through a hard link, and links inside stay links."""
 
+import ctypes
 import os
 
 import pytest
@@ -9,6 +10,7 @@ from support.probe import inside
 pytestmark = pytest.mark.boundary
 
 FILE = "modules/deep/file"
+CLOSE, OPEN, EVENT_BYTES = 0x10, 0x20, 16  # of inotify
 
 
 @pytest.fixture
@@ -82,3 +84,28 @@ def test_a_protected_file_is_not_written_by_another_name(box, cached):
     os.link(protected, box.ws / "second")
     inside(box).do("write('second')")
     assert (protected.read_text(), (box.ws / "second").read_text()) == ("kept", "changed")
+
+
+@pytest.mark.parametrize("second", [
+    "os.link('log', '../temp/log')", "os.link('log', 'b'); os.rename('b', '../temp/log')"])
+def test_a_link_that_the_command_makes_to_another_root_loses_no_write(box, cached, second):
+    probe = inside(box)
+    probe.do(f"fd = os.open('log', os.O_WRONLY | os.O_CREAT | os.O_APPEND); {second}")
+    probe.do("os.fchmod(fd, 0o600); os.write(fd, b'1'); write('log', '2', 'a')")
+    probe.do("os.rename('twin', 'moved'); write('moved'); write('log', '3', 'a')")
+    probe.do("os.write(fd, b'4')")
+    assert (box.ws / "log").read_text() == "1234"
+
+
+@pytest.mark.once
+def test_the_root_is_not_listed_again_for_each_file(box, cached):
+    for number in range(200):
+        os.link(box.write(f"outside/cache/{number}"), box.ws / f"modules/{number}")
+    probe = inside(box)
+    libc = ctypes.CDLL(None)
+    with open(libc.inotify_init1(os.O_NONBLOCK), "rb", 0) as events:
+        # With both kinds, no two neighbours are alike, which the kernel would merge.
+        libc.inotify_add_watch(events.fileno(), bytes(box.ws / "modules/deep"), OPEN | CLOSE)
+        probe.do("for n in range(200): os.utime(f'modules/{n}'); os.chmod(f'modules/{n}', 0o600)")
+        assert 1 <= len(events.read(1 << 16)) / (2 * EVENT_BYTES) <= 20
+    assert {(box.outside / f"cache/{n}").stat().st_mode & 0o777 for n in range(200)} == {0o644}

@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "sandbox/linux/kernel.h"
 
-enum { BUCKETS = 1 << 16 };
+enum { BUCKETS = 1 << 16, FREE_RELISTINGS = 4 };
 
 struct name {
 	struct name *next;
@@ -26,6 +26,14 @@ static struct {
 	string_list roots;
 	struct timespec taken;
 } census;
+
+/* What outlasts a new listing. */
+static struct {
+	struct arena arena;
+	LIST_OF(struct name) crossings;
+	size_t doubts;            /* since the last listing */
+	size_t futile_relistings; /* in a row */
+} kept;
 
 /* Returns false to stop the walk. */
 typedef bool visit_fn(int dir_fd, const char *folder, const struct dirent *entry);
@@ -113,8 +121,14 @@ static bool add_entry(int dir_fd, const char *folder, const struct dirent *entry
 	return true;
 }
 
-void census_note(const char *path, ino_t inode)
+void census_note(const char *path, ino_t inode, bool crosses)
 {
+	if (crosses && kept.crossings.count < CENSUS_MAX_ENTRIES) {
+		struct name name = { .inode = inode,
+				     .folder = path_parent(&kept.arena, path),
+				     .last = arena_strdup(&kept.arena, path_last_name(path)) };
+		LIST_PUSH(&kept.arena, &kept.crossings, name);
+	}
 	if (census.buckets && census.count < CENSUS_MAX_ENTRIES)
 		add_name(path_parent(&census.arena, path), path_last_name(path), inode);
 }
@@ -127,6 +141,8 @@ static void take_census(const char *root, bool afresh)
 		census.buckets = arena_alloc(&census.arena, BUCKETS * sizeof(struct name *));
 		/* This clock is never ahead of the times that files get. */
 		clock_gettime(CLOCK_REALTIME_COARSE, &census.taken);
+		FOR_EACH(name, &kept.crossings)
+			add_name(name->folder, name->last, name->inode);
 	}
 	root = arena_strdup(&census.arena, root);
 	LIST_PUSH(&census.arena, &census.roots, root);
@@ -187,6 +203,12 @@ static bool changed_since_census(const struct stat *st)
 		       : st->st_ctim.tv_nsec >= census.taken.tv_nsec;
 }
 
+/* Where file after file has a name elsewhere, each new listing waits for twice as many. */
+static bool is_relisting_due(void)
+{
+	return ++kept.doubts >= ((size_t)1 << kept.futile_relistings) >> FREE_RELISTINGS;
+}
+
 bool census_finds_all(const struct path_policy *paths, const char *root, const struct stat *st)
 {
 	if (st->st_nlink > CENSUS_MAX_LINKS)
@@ -197,9 +219,12 @@ bool census_finds_all(const struct path_policy *paths, const char *root, const s
 	struct tally tally;
 	count_names(paths, st, &tally);
 	if (tally.count < st->st_nlink && !is_fresh && !tally.has_outsider &&
-	    (tally.moved || changed_since_census(st))) {
+	    (tally.moved || changed_since_census(st)) && is_relisting_due()) {
 		take_census(root, true);
 		count_names(paths, st, &tally);
+		kept.doubts = 0;
+		kept.futile_relistings =
+			tally.count < st->st_nlink ? kept.futile_relistings + 1 : 0;
 	}
 	bool all = tally.count == st->st_nlink;
 	for (struct name *name = census.buckets[st->st_ino % BUCKETS]; name; name = name->next)

@@ -44,7 +44,7 @@ static int copy_metadata(int from, int to, const struct stat *st, struct arena *
 }
 
 /* In the host's view, where no mount of ours is in the way. */
-static int replace_by_copy(const struct place *place)
+static int replace_by_copy(const struct place *place, struct stat *ret)
 {
 	AUTO_ARENA struct arena arena = { 0 };
 	const char *name = path_last_name(place->path);
@@ -64,6 +64,8 @@ static int replace_by_copy(const struct place *place)
 	int r = copy_content(from, to);
 	if (r == 0)
 		r = copy_metadata(from, to, &st, &arena);
+	if (r == 0)
+		r = or_errno(fstat(to, ret));
 	if (r == 0)
 		r = or_errno(renameat(folder, draft, folder, name));
 	if (r < 0)
@@ -99,15 +101,17 @@ int hard_links_part(const struct call *call, struct place *place)
 	if (r < 0 || is_strangers(place) ||
 	    census_finds_all(&call->policy->paths, root, &place->st))
 		return r;
-	r = replace_by_copy(place);
+	struct stat copy = { 0 };
+	r = replace_by_copy(place, &copy);
 	if (r < 0)
 		return r;
 	fd_close(&place->file);
 	place->file = open_direct(call->broker->root, place->path + 1, O_PATH | O_NOFOLLOW, 0);
-	return place->file < 0 ? place->file : or_errno(fstat(place->file, &place->st));
+	r = place->file < 0 ? place->file : or_errno(fstat(place->file, &place->st));
+	return r == 0 && !inode_is_same(&copy, &place->st) ? -EACCES : r;
 }
 
-int hard_links_before_move(const struct call *call, struct place *from, const struct place *to)
+static int part_before_leaving(const struct call *call, struct place *from, const struct place *to)
 {
 	const struct plan *plan = call_plan(call);
 	bool is_folder = S_ISDIR(from->st.st_mode);
@@ -119,13 +123,22 @@ int hard_links_before_move(const struct call *call, struct place *from, const st
 	return hard_links_part(call, from);
 }
 
+int hard_links_before_move(const struct call *call, struct place *from, const struct place *to)
+{
+	int r = part_before_leaving(call, from, to);
+	if (r == 0 && hard_links_exist(from))
+		census_note(to->path, from->st.st_ino, root_of(call, from) != root_of(call, to));
+	return r;
+}
+
 int hard_links_before_link(const struct call *call, struct place *from, const struct place *to)
 {
 	if (!S_ISREG(from->st.st_mode))
 		return 0;
-	int r = hard_links_before_move(call, from, to);
+	int r = part_before_leaving(call, from, to);
+	bool crosses = root_of(call, from) != root_of(call, to);
 	if (from->st.st_nlink == 1)
-		census_note(from->path, from->st.st_ino);
-	census_note(to->path, from->st.st_ino);
+		census_note(from->path, from->st.st_ino, crosses);
+	census_note(to->path, from->st.st_ino, crosses);
 	return r;
 }

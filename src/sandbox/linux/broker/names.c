@@ -207,10 +207,9 @@ static int move_by_link(const struct call *call, struct place *from, const struc
 {
 	if (flags & RENAME_EXCHANGE)
 		return -EXDEV;
-	mode_t type = from->st.st_mode & S_IFMT;
 	int r = place_pin(from);
-	if (r < 0 || (from->st.st_mode & S_IFMT) != type)
-		return r < 0 ? r : -ENOENT;
+	if (r < 0)
+		return r;
 	if (to->exists && inode_is_same(&from->st, &to->st))
 		return 0;
 	if (faccessat(from->parent, ".", W_OK, AT_EACCESS) < 0)

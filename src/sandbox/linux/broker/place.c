@@ -346,6 +346,13 @@ int place_pin(struct place *place)
 {
 	if (place->file >= 0)
 		return 0;
-	place->file = openat(place->parent, place->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-	return place->file < 0 ? -errno : or_errno(fstat(place->file, &place->st));
+	struct stat st;
+	AUTO_CLOSE int file = openat(place->parent, place->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	if (file < 0 || fstat(file, &st) < 0)
+		return -errno;
+	if (place->exists && ((st.st_mode ^ place->st.st_mode) & S_IFMT))
+		return -ENOENT;
+	place->file = fd_take(&file);
+	place->st = st;
+	return 0;
 }

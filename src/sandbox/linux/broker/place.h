@@ -41,7 +41,10 @@ int place_resolve(const struct call *call, int dir_fd, const char *path, unsigne
 /* The same, for the call's arguments number `dir_arg` and the next. */
 int place_resolve_args(const struct call *call, int dir_arg, unsigned how, struct place *ret);
 
-/* Makes sure that `file` holds the existing file, and that `st` describes it. */
+/*
+ * Makes sure that `file` holds the existing file, and that `st` describes it. One of another type
+ * than was seen before gives ENOENT, since a verdict may rest on that.
+ */
 int place_pin(struct place *place);
 
 /* A path by which we reach our own descriptor `fd`. */
