@@ -1,8 +1,10 @@
 #include "sandbox/linux/early.h"
 
+#include <linux/sockios.h>
 #include <sched.h>
 #include <stdalign.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -12,6 +14,8 @@
 #include "sandbox/linux/launch.h"
 #include "sandbox/linux/network/meeting.h"
 #include "sandbox/linux/supervisor.h"
+
+enum { NETWORK_STACK_BYTES = 16 << 10 };
 
 /* Memory that the keeper shares with us, at the same address. */
 struct parcel {
@@ -51,10 +55,32 @@ static void receive_files(const struct parcel *parcel, const int *fds, struct la
 		meeting_use_ticket((struct meeting_ticket){ *fds, parcel->ticket.door });
 }
 
+static int network_main(void *result)
+{
+	AUTO_CLOSE int inside = keeper_make_network();
+	*(int *)result = inside < 0 ? inside : or_errno(ioctl(inside, SIOCGSKNS));
+	return 0;
+}
+
+/*
+ * Returns a new namespace. A child makes it, since the plan may yet ask for the host's network, and
+ * there is no way back. That costs less than a thread.
+ */
+static int make_network(void)
+{
+	alignas(max_align_t) char stack[NETWORK_STACK_BYTES];
+	int network = -EAGAIN;
+	pid_t child = clone(network_main, stack + sizeof(stack),
+			    CLONE_VM | CLONE_VFORK | CLONE_FILES, &network);
+	if (child > 0)
+		(void)waitpid(child, NULL, __WALL);
+	return network;
+}
+
 static _Noreturn void early_main(const struct parcel *parcel, int channel)
 {
 	int ipc = or_errno(unshare(CLONE_NEWIPC));
-	int network = keeper_make_network();
+	int network = make_network();
 
 	struct message message;
 	if (channel_receive(channel, &message, NULL) < 0 || message.kind != MESSAGE_PLAN)
@@ -65,8 +91,10 @@ static _Noreturn void early_main(const struct parcel *parcel, int channel)
 	launch_must(&launch, STAGE_NAMESPACES, ipc, "make an IPC namespace");
 	launch_must(&launch, STAGE_NAMESPACES, or_errno(unshare(CLONE_NEWNS)),
 		    "make a mount namespace");
-	launch_must(&launch, STAGE_NAMESPACES, network, "make a network namespace");
-	launch.has_network = true;
+	/* Otherwise the keeper tries by itself, and says what is wrong. */
+	launch.has_network = network >= 0 && !plan_has(launch.plan, DUTY_SHARED_NETWORK) &&
+			     setns(network, CLONE_NEWNET) == 0;
+	fd_close(&network);
 	keeper_main(&launch);
 }
 
@@ -180,8 +208,8 @@ static bool pack_launch(struct parcel *parcel, const struct launch *launch)
 static bool can_serve(const struct launch *launch)
 {
 	const struct plan *plan = launch->plan;
-	return plan->namespaces && plan_has(plan, DUTY_BROKER) &&
-	       !plan_has(plan, DUTY_SHARED_NETWORK) && launch->argv && launch->terminal.fd < 0;
+	return plan->namespaces && plan_has(plan, DUTY_BROKER) && launch->argv &&
+	       launch->terminal.fd < 0;
 }
 
 /* A command that joins another needs a keeper in that one's namespaces. */

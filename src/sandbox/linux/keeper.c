@@ -26,7 +26,7 @@ int keeper_make_network(void)
 		return -errno;
 	struct ifreq loopback = { .ifr_name = "lo", .ifr_flags = IFF_UP };
 	AUTO_CLOSE int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-	return fd < 0 || ioctl(fd, SIOCSIFFLAGS, &loopback) < 0 ? -errno : 0;
+	return fd < 0 || ioctl(fd, SIOCSIFFLAGS, &loopback) < 0 ? -errno : fd_take(&fd);
 }
 
 /* Reaps what has ended. Returns whether any child is left. */
@@ -89,9 +89,10 @@ static void become_subreaper(const struct launch *launch)
 static void build_view(struct launch *launch)
 {
 	const struct plan *plan = launch->plan;
-	if (!plan_has(plan, DUTY_SHARED_NETWORK) && !launch->joined && !launch->has_network)
-		launch_must(launch, STAGE_NAMESPACES, keeper_make_network(),
-			    "make a network namespace");
+	if (!plan_has(plan, DUTY_SHARED_NETWORK) && !launch->joined && !launch->has_network) {
+		AUTO_CLOSE int inside = keeper_make_network();
+		launch_must(launch, STAGE_NAMESPACES, inside, "make a network namespace");
+	}
 	/* Files in our tmpfs need an owner. */
 	await_supervisor(launch);
 	meeting_attend();

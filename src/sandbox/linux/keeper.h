@@ -28,7 +28,7 @@ struct launch {
 	struct sigaction child_action;
 };
 
-/* Moves this process into a new network namespace, with its loopback up. */
+/* Moves this process into a new network namespace, with its loopback up. Returns a socket there. */
 int keeper_make_network(void);
 
 _Noreturn void keeper_main(struct launch *launch);
