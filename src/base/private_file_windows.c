@@ -1,5 +1,6 @@
 #include "base/private_file.h"
 
+#include <errno.h>
 #include <string.h>
 
 #include "base/path.h"
