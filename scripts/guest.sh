@@ -65,6 +65,7 @@ make_job() {
 	mkdir -p "$job/checkout/tests" "$job/build/tests/programs" "$job/shared/vectors"
 	cp -R "${checkout:?}/tests/e2e" "$job/checkout/tests/"
 	cp -R /etc/alternatives "$job/" # Programs in /usr, such as awk, are links through these.
+	cp /etc/ssl/openssl.cnf /etc/ld.so.cache "$job/" # The latter is how Python finds a library.
 	cp "$checkout/setup.cfg" "$job/checkout/"
 	find "$1" -maxdepth 1 -type f -name 'ultari*' -exec cp -t "$job/build" {} +
 	find "$1/tests/programs" -maxdepth 1 -type f -exec cp -t "$job/build/tests/programs" {} +
