@@ -11,6 +11,7 @@ sources += files(
   'linux/broker/git_guard.c',
   'linux/broker/git_locks.c',
   'linux/broker/git_trees.c',
+  'linux/broker/git_turns.c',
   'linux/broker/git_vet.c',
   'linux/broker/hard_links.c',
   'linux/broker/holding.c',

@@ -5,7 +5,8 @@ import os
 
 import pytest
 
-from support.box import PYTHON
+from support.box import PYTHON, finish
+from support.git import GRANT, host_git, make_repository
 from support.probe import inside, outside
 
 pytestmark = [pytest.mark.boundary, pytest.mark.once]
@@ -55,6 +56,32 @@ def test_socket_is_made_only_where_it_was_allowed(box, target, way):
     race(box, f"swap(b'{way}', b'link')",
          f"with socket.socket(socket.AF_UNIX) as s: s.bind(f'{way}/{{time.time_ns()}}')")
     assert not os.listdir(box.root / target)
+
+
+def test_index_never_comes_to_name_a_repository_of_another_command(box):
+    """Both are real commands here. Many gitlinks after the first keep the vetting busy."""
+    make_repository(box)
+    host_git(box, """mkdir a; cp .git/index plain
+        (echo a; seq -f z%g 3000) | sed "s/^/160000 $(git rev-parse HEAD)\t/" |
+            GIT_INDEX_FILE=naming git update-index --add --index-info""")
+    box.write("ws/maker", """
+import contextlib, os, time
+print(flush=True)
+while not os.path.exists('stop'):
+    with contextlib.suppress(PermissionError):
+        os.mkdir('a/.git'); time.sleep(0.005); os.rmdir('a/.git'); open('made', 'w')
+    time.sleep(0.005)""")
+    other = box.start(PYTHON, "-IS", "maker")
+    other.stdout.readline()
+    result = box.run(PYTHON, "-ISc", TRY, """
+for name in ('plain', 'naming'):
+    time.sleep(0.003)
+    with open('.git/index.lock', 'wb') as lock: lock.write(open(name, 'rb').read())
+    os.rename('.git/index.lock', '.git/index')
+if os.path.exists('a/.git'): sys.exit('planted')
+os.stat('made')""", flags=GRANT)
+    box.write("ws/stop")
+    assert finish(other).returncode == 0 and result.returncode == 0, result
 
 
 def test_socket_of_the_host_never_counts_as_the_commands_own(box):

@@ -9,6 +9,7 @@
 #include "sandbox/linux/broker/git_guard.h"
 #include "sandbox/linux/broker/git_locks.h"
 #include "sandbox/linux/broker/git_trees.h"
+#include "sandbox/linux/broker/git_turns.h"
 #include "sandbox/linux/broker/git_vet.h"
 #include "sandbox/linux/broker/permit.h"
 #include "sandbox/linux/kernel.h"
@@ -52,7 +53,11 @@ static int save_from(const struct call *call, int source, const char *path, stru
 		r = (size_t)save.source.st_size > limit
 			    ? -EFBIG
 			    : file_read(AT_FDCWD, fd_link(source).path, limit, &save.content);
-	const char *why = r == 0 ? git_vet(&save) : NULL;
+	const char *why = NULL;
+	if (r == 0)
+		why = git_turn_take(GIT_TURN_SAVE)
+			      ? git_vet(&save)
+			      : "waited too long for another command; try again";
 	if (r == -EFBIG)
 		why = arena_printf(&arena, "saves at most %zu MiB here", limit >> 20);
 	if (why)
@@ -100,6 +105,7 @@ void git_finish(struct broker *broker)
 	while (stand_in_count)
 		drop_stand_in(0);
 	git_locks_release();
+	git_turn_end();
 }
 
 /* The next to read it is a child of git, with no trapped call between. */

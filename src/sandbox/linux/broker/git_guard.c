@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/path.h"
+#include "sandbox/linux/broker/fdpath.h"
 #include "sandbox/linux/broker/git_locks.h"
 #include "sandbox/linux/broker/git_trees.h"
 
@@ -37,24 +38,34 @@ static bool is_guarded(const struct path_policy *paths, const char *path)
 	return false;
 }
 
-static struct path_decision guard(const struct path_policy *paths, const char *path,
-				  struct path_decision decision)
+static bool may_be_guarded(const struct path_policy *paths, const char *path,
+			   struct path_decision decision)
 {
-	if (decision.verdict == VERDICT_ALLOW && decision.rule->kind != RULE_GIT &&
-	    paths->git.folders.count && path_rule_guards_git(decision.rule, path) &&
-	    is_guarded(paths, path))
-		return (struct path_decision){ VERDICT_ASK, &guarded };
-	return decision;
+	return decision.verdict == VERDICT_ALLOW && decision.rule->kind != RULE_GIT &&
+	       paths->git.folders.count && path_rule_guards_git(decision.rule, path);
+}
+
+/* Until our turn came, another command could move the folder and then name it in an index. */
+static bool has_moved(const struct call *call, const struct place *place)
+{
+	char folder[PLACE_PATH_MAX];
+	if (place->parent < 0 || !call->policy->paths.git.folders.count)
+		return false;
+	if (fdpath_read_folder(call->broker, place->parent, folder, sizeof(folder)) < 0)
+		return true;
+	const char *rest = path_after(place->path, folder);
+	return !rest || strcmp(rest, place->name) != 0;
 }
 
 struct path_decision sandbox_decide_path(const struct path_policy *paths, enum path_op op,
 					 const char *path)
 {
 	struct path_decision decision = paths_decide(paths, op, path);
-	if (op == PATH_READ)
+	if (op == PATH_READ || !may_be_guarded(paths, path, decision))
 		return decision;
 	git_trees_visit(true);
-	decision = guard(paths, path, decision);
+	if (is_guarded(paths, path))
+		decision = (struct path_decision){ VERDICT_ASK, &guarded };
 	git_trees_visit(false);
 	return decision;
 }
@@ -62,8 +73,12 @@ struct path_decision sandbox_decide_path(const struct path_policy *paths, enum p
 struct path_decision git_narrow(const struct call *call, const struct place *place,
 				struct path_decision decision)
 {
+	const struct path_policy *paths = &call->policy->paths;
+	if (may_be_guarded(paths, place->path, decision) &&
+	    (is_guarded(paths, place->path) || has_moved(call, place)))
+		return (struct path_decision){ VERDICT_ASK, &guarded };
 	if (decision.verdict != VERDICT_ALLOW || decision.rule->kind != RULE_GIT)
-		return guard(&call->policy->paths, place->path, decision);
+		return decision;
 
 	enum git_role role = git_granted_entry(call, place).role;
 	if (role == GIT_FREE || (role == GIT_LOCK && git_lock_is_own(place)))
@@ -78,7 +93,7 @@ bool git_enters_below(const struct call *call, const struct place *place)
 	AUTO_ARENA struct arena arena = { 0 };
 	const struct path_policy *paths = &call->policy->paths;
 	git_tree_list trees;
-	if (!git_trees_find(&arena, paths, place->path, &trees))
+	if (!git_trees_find(&arena, paths, place->path, &trees) || has_moved(call, place))
 		return true;
 	FOR_EACH(tree, &trees)
 		if (git_is_within(paths, tree->path, place->path))

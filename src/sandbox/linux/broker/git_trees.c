@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "policy/folding.h"
+#include "sandbox/linux/broker/git_turns.h"
 #include "sandbox/linux/broker/place.h"
 #include "sandbox/linux/kernel.h"
 
@@ -233,7 +234,8 @@ bool git_trees_find(struct arena *arena, const struct path_policy *paths, const 
 		    git_tree_list *ret)
 {
 	struct search search = { .arena = arena, .paths = paths, .near = near };
-	bool complete = true;
+	bool complete =
+		!paths->git.folders.count || knowledge == &visitors || git_turn_take(GIT_TURN_ASK);
 	FOR_EACH(root, &paths->git.folders) {
 		/* Whoever may write the whole folder needs no detour. */
 		if (paths_access(paths, root->path) == ACCESS_WRITE)

@@ -1,0 +1,75 @@
+/*
+ * A turn is a lock on one of two bytes of the root folder, which is always there, and the state
+ * folder's path chooses the bytes. A folder takes only read locks, so each broker sets its own and
+ * then looks for a rival's.
+ */
+#include "sandbox/linux/broker/git_turns.h"
+
+#include <stdlib.h>
+
+#include "base/hash.h"
+#include "base/wait.h"
+#include "config/config.h"
+#include "sandbox/linux/kernel.h"
+
+enum { ASKERS, SAVERS }; /* the two bytes */
+
+static struct {
+	enum git_turn turn;
+	int root;
+	off_t first_byte;
+} held = { .root = -1 };
+
+static off_t choose_first_byte(void)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	const char *state = config_state_folder(environ, &arena);
+	return (off_t)(text_hash(state ? state : "") >> 2);
+}
+
+static int lock_bytes(int command, short type, off_t first, off_t last)
+{
+	struct flock lock = { .l_type = type,
+			      .l_start = held.first_byte + first,
+			      .l_len = last - first + 1 };
+	return fcntl(held.root, command, &lock) < 0 ? -errno : lock.l_type;
+}
+
+static bool try_turn(enum git_turn turn)
+{
+	off_t own = turn == GIT_TURN_SAVE ? SAVERS : ASKERS;
+	off_t rivals = turn == GIT_TURN_SAVE ? ASKERS : SAVERS;
+	if (lock_bytes(F_OFD_SETLK, F_RDLCK, own, own) >= 0 &&
+	    lock_bytes(F_OFD_GETLK, F_WRLCK, rivals, SAVERS) == F_UNLCK)
+		return true;
+	(void)lock_bytes(F_OFD_SETLK, F_UNLCK, ASKERS, SAVERS);
+	return false;
+}
+
+bool git_turn_take(enum git_turn turn)
+{
+	if (held.turn >= turn)
+		return true;
+	git_turn_end();
+	if (!held.first_byte)
+		held.first_byte = choose_first_byte();
+	held.root = open("/", O_RDONLY | O_CLOEXEC);
+	int64_t end = time_steady_ms() + GIT_TURN_PATIENCE_MS;
+	while (held.root >= 0 && !try_turn(turn)) {
+		if (time_steady_ms() > end)
+			fd_close(&held.root);
+		/* Two that saw each other must not come back together. */
+		usleep(100 + arc4random_uniform(400));
+	}
+	held.turn = held.root < 0 ? GIT_TURN_NONE : turn;
+	return held.root >= 0;
+}
+
+void git_turn_end(void)
+{
+	/* Closing would not do: a process that we forked meanwhile has a copy. */
+	if (held.root >= 0)
+		(void)lock_bytes(F_OFD_SETLK, F_UNLCK, ASKERS, SAVERS);
+	fd_close(&held.root);
+	held.turn = GIT_TURN_NONE;
+}
