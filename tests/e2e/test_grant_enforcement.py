@@ -38,6 +38,37 @@ def test_write_grant_opens_one_file(box, exists):
     assert (box.outside / "file").read_text() == "changed"
 
 
+@pytest.mark.parametrize("name", ["file", ".mcp.json"])
+def test_granted_file_stays_writable_after_a_save_by_rename(box, name):
+    box.need_broker()
+    box.profile()
+    file = box.write(f"ws/{name}")
+    probe = inside(box, "--grant", f"write:{name}")
+    probe.do(f"write('draft', 'saved'); os.rename('draft', '{name}'); write('{name}', '+', 'a')")
+    assert file.read_text() == "saved+"
+
+
+def test_granted_file_stays_writable_after_the_host_has_saved_it(box):
+    box.need_broker()
+    file = box.write("outside/file")
+    probe = inside(box, "--grant", "write:{root}/outside/file")
+    probe.do("write('../outside/file')")
+    box.save("outside/file", "saved")
+    file.chmod(0o666)
+    probe.do("write('../outside/file', '+', 'a')")
+    probe.refused("write('../outside/other')")
+    assert file.read_text() == "saved+"
+
+
+def test_temp_folder_in_the_workspace_can_be_made_anew(box):
+    box.need_broker()
+    box.profile()
+    box.mkdir("ws/temp")
+    box.env["TMPDIR"] = str(box.ws / "temp")
+    inside(box).do("os.rmdir('temp'); os.mkdir('temp'); write('temp/file')")
+    assert (box.ws / "temp/file").read_text() == "changed"
+
+
 def test_write_grant_reopens_part_of_a_protected_folder(box):
     box.profile()
     box.mkdir("ws/.git/refs")

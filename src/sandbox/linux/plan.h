@@ -99,3 +99,5 @@ bool plan_reaches_hosts(const struct plan *plan);
 
 /* Whether Landlock itself lets the command write at `path`. */
 bool plan_walls_write(const struct plan *plan, const char *path);
+
+bool plan_has_writable_parent(const struct path_policy *paths, const char *path);

@@ -8,5 +8,3 @@ void plan_mounts(struct plan *plan);
 
 /* Whether `rule` is for a folder of which the command gets its own, and then which mount. */
 bool plan_is_private(const struct path_rule *rule, enum mount_kind *ret);
-
-bool plan_has_writable_parent(const struct path_policy *paths, const char *path);

@@ -216,6 +216,22 @@ static long open_process_entry(const struct call *call, const struct place *plac
 	return fd < 0 ? fd : call_answer_with(call, fd, flags & O_CLOEXEC);
 }
 
+/*
+ * Landlock's rule stays with the file or folder that had the name at the start. Anyone may save a
+ * file by rename, and the command may make a folder anew where it can write the parent.
+ */
+static bool wall_may_be_stale(const struct plan *plan, const struct place *place)
+{
+	const struct path_rule *rule = paths_rule_for(&plan->paths, place->path);
+	if (rule->kind == RULE_SYSTEM)
+		return false;
+	if (strcmp(rule->path, place->path) == 0 && !(place->exists && S_ISDIR(place->st.st_mode)))
+		return true;
+	AUTO_ARENA struct arena arena = { 0 };
+	return plan_has_writable_parent(&plan->paths, rule->path) &&
+	       !plan_walls_write(plan, path_parent(&arena, rule->path));
+}
+
 /* Whether the walls allow this open, and would judge any other path put in its place. */
 static bool walls_suffice(const struct call *call, const struct place *place, int flags)
 {
@@ -227,7 +243,7 @@ static bool walls_suffice(const struct call *call, const struct place *place, in
 		return false; /* Landlock would not take that for a write */
 	if (!plan->namespaces && is_device(place, DEVICE_PTMX))
 		return false;
-	return plan_walls_write(plan, place->path) ||
+	return (plan_walls_write(plan, place->path) && !wall_may_be_stale(plan, place)) ||
 	       (!changes_file(flags) && path_is_within(place->path, "/proc"));
 }
 
