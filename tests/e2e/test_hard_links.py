@@ -68,6 +68,12 @@ def test_a_temp_folder_is_no_way_round(box, cached):
     inside(box).do("os.mkdir('plain'); write('plain/a'); os.rename('plain', '../temp/plain')")
 
 
+@pytest.mark.parametrize("way", ["rename", "link"])
+def test_a_grant_for_a_new_name_is_no_way_round(box, cached, way):
+    inside(box, "--grant", "write:new").do(f"os.{way}('twin', 'new'); write('new')")
+    assert (box.ws / "new").read_text() == "changed"
+
+
 def test_links_inside_stay_one_file(box, cached):
     os.link(box.write("ws/target/deps/program", "old"), box.ws / "target/program")
     probe = inside(box)

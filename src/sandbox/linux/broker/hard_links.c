@@ -114,13 +114,12 @@ int hard_links_part(const struct call *call, struct place *place)
 static int part_before_leaving(const struct call *call, struct place *from, const struct place *to)
 {
 	const struct plan *plan = call_plan(call);
-	bool is_folder = S_ISDIR(from->st.st_mode);
-	if ((!is_folder && !hard_links_exist(from)) || !plan_walls_write(plan, to->path) ||
-	    plan_walls_write(plan, from->path))
+	if (!S_ISDIR(from->st.st_mode))
+		return hard_links_exist(from) && !root_of(call, to) ? hard_links_part(call, from)
+								    : 0;
+	if (!plan_walls_write(plan, to->path) || plan_walls_write(plan, from->path))
 		return 0;
-	if (is_folder)
-		return census_has_linked_file(from->path) ? -EXDEV : 0;
-	return hard_links_part(call, from);
+	return census_has_linked_file(from->path) ? -EXDEV : 0;
 }
 
 int hard_links_before_move(const struct call *call, struct place *from, const struct place *to)

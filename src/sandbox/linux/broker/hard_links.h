@@ -18,8 +18,8 @@ static inline bool hard_links_exist(const struct place *place)
 int hard_links_part(const struct call *call, struct place *place);
 
 /*
- * Call these before `from` gets the name `to`, where the kernel may let the command write without
- * us. A folder gives -EXDEV if it holds such a file, so that its files are copied.
+ * Call these before `from` gets the name `to`, where a change may go through a link without
+ * a copy. A folder gives -EXDEV if it holds such a file, so that its files are copied.
  */
 int hard_links_before_move(const struct call *call, struct place *from, const struct place *to);
 int hard_links_before_link(const struct call *call, struct place *from, const struct place *to);
