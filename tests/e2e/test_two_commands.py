@@ -84,6 +84,33 @@ os.stat('made')""", flags=GRANT)
     assert finish(other).returncode == 0 and result.returncode == 0, result
 
 
+def test_stopped_job_does_not_hold_up_git_in_another(box):
+    """The job stops as on Ctrl-Z, while a child in a session of its own goes on making links."""
+    box.need_broker()
+    make_repository(box)
+    box.write("ws/job", """
+import os, signal, time
+if not os.fork():
+    os.setsid()
+    while True: os.symlink('a', 'link'); os.unlink('link')
+while True: time.sleep(0.01); os.kill(os.getpid(), signal.SIGTSTP)""")
+    result = box.call(PYTHON, "-ISc", """
+import fcntl, os, signal, subprocess, sys, termios
+terminal = os.openpty()[1]
+fcntl.ioctl(terminal, termios.TIOCSCTTY)
+run = [*sys.argv[1:], 'run', '--no-prompt', '-s', 'workspace-write', '--grant', 'git', '--']
+job = subprocess.Popen([*run, sys.executable, '-IS', 'job'], stdin=terminal,
+                       preexec_fn=os.setpgrp)
+try:
+    for number in range(20):
+        assert os.WIFSTOPPED(os.waitpid(job.pid, os.WUNTRACED)[1])
+        subprocess.run([*run, 'git', 'config', 'user.name', str(number)], check=True)
+        job.send_signal(signal.SIGCONT)
+finally:
+    job.kill()""", *box.command())
+    assert result.returncode == 0, result.stderr
+
+
 def test_socket_of_the_host_never_counts_as_the_commands_own(box):
     box.isolate(net=True)
     host = outside(box)

@@ -86,6 +86,7 @@ static void settle_stand_in(struct broker *broker, size_t at)
 		refuse(call, stand_in->path,
 		       arena_printf(&stand_in->arena, "could not save it: %s", strerror(-r)));
 	drop_stand_in(at);
+	git_turn_end(); /* the call that comes next may be a long one */
 }
 
 void git_catch_up(struct broker *broker)

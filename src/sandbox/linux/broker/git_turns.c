@@ -5,6 +5,7 @@
  */
 #include "sandbox/linux/broker/git_turns.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 
 #include "base/hash.h"
@@ -19,6 +20,14 @@ static struct {
 	int root;
 	off_t first_byte;
 } held = { .root = -1 };
+
+/* Locked for as long as a byte is. */
+static pthread_mutex_t in_turn = PTHREAD_MUTEX_INITIALIZER;
+
+void git_turns_pause(bool begin)
+{
+	(begin ? pthread_mutex_lock : pthread_mutex_unlock)(&in_turn);
+}
 
 static off_t choose_first_byte(void)
 {
@@ -35,14 +44,21 @@ static int lock_bytes(int command, short type, off_t first, off_t last)
 	return fcntl(held.root, command, &lock) < 0 ? -errno : lock.l_type;
 }
 
+static void let_go(void)
+{
+	(void)lock_bytes(F_OFD_SETLK, F_UNLCK, ASKERS, SAVERS);
+	pthread_mutex_unlock(&in_turn);
+}
+
 static bool try_turn(enum git_turn turn)
 {
 	off_t own = turn == GIT_TURN_SAVE ? SAVERS : ASKERS;
 	off_t rivals = turn == GIT_TURN_SAVE ? ASKERS : SAVERS;
+	pthread_mutex_lock(&in_turn);
 	if (lock_bytes(F_OFD_SETLK, F_RDLCK, own, own) >= 0 &&
 	    lock_bytes(F_OFD_GETLK, F_WRLCK, rivals, SAVERS) == F_UNLCK)
 		return true;
-	(void)lock_bytes(F_OFD_SETLK, F_UNLCK, ASKERS, SAVERS);
+	let_go();
 	return false;
 }
 
@@ -69,7 +85,7 @@ void git_turn_end(void)
 {
 	/* Closing would not do: a process that we forked meanwhile has a copy. */
 	if (held.root >= 0)
-		(void)lock_bytes(F_OFD_SETLK, F_UNLCK, ASKERS, SAVERS);
+		let_go();
 	fd_close(&held.root);
 	held.turn = GIT_TURN_NONE;
 }

@@ -16,3 +16,6 @@ bool git_turn_take(enum git_turn turn);
 
 /* When the call is over, or is about to wait. */
 void git_turn_end(void);
+
+/* For the main thread, around stopping the process: a turn would stop every other broker too. */
+void git_turns_pause(bool begin);
