@@ -111,6 +111,17 @@ finally:
     assert result.returncode == 0, result.stderr
 
 
+def test_command_cannot_keep_others_from_saving_the_index(box):
+    make_repository(box)
+    result = box.run(PYTHON, "-ISc", """
+import fcntl, os, subprocess
+fcntl.lockf(os.open('/', os.O_DIRECTORY), fcntl.LOCK_SH)
+os.symlink('file', 'link')
+subprocess.run(['git', 'add', 'link'], check=True)""", flags=GRANT)
+    assert result.returncode == 0, result
+    assert "link" in host_git(box, "git ls-files")
+
+
 def test_socket_of_the_host_never_counts_as_the_commands_own(box):
     box.isolate(net=True)
     host = outside(box)
