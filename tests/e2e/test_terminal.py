@@ -26,7 +26,9 @@ def test_vim_edits_resizes_suspends_and_runs_a_shell(box, terminal):
     terminal.type("boxed vim -u NONE -N note", r'"note" \[New')
     terminal.press("i", "typed", "Escape")
     terminal.tmux("resize-window", "-x", "90", "-y", "30")
-    terminal.type(":while &columns != 90 | sleep 10m | endwhile | echo 'rows' &lines", "rows 30")
+    # Vim takes a new size only while it waits for a key, and the size may come after our keys.
+    wait_until(lambda: terminal.type(":echo 'is' &columns &lines", r"is (\d+ \d+)")[1] == "90 30",
+               "Vim to take the size")
     terminal.press("C-z")
     terminal.expect(r"Stopped .*\nouter\$$")
     terminal.type("fg", r"typed\n~")
