@@ -16,6 +16,7 @@ reviewer_sources = files('http.c', 'main.c')
 reviewer_sources += files(
   '../base/buffer.c',
   '../base/error.c',
+  '../base/file_linux.c',
   '../base/json.c',
   '../base/memory.c',
   '../base/wait_linux.c',

@@ -72,8 +72,7 @@ static void lay_out(struct sample *sample)
 		put(sample, name, text_of(json_object_get(sample->vector, "contents"), name));
 	}
 	const char *name;
-	json_object_foreach(json_object_get(sample->vector, "symlinks"), name, target)
-	{
+	json_object_foreach(json_object_get(sample->vector, "symlinks"), name, target) {
 		assert_int_equal(
 			symlink(expand(sample, json_string_value(target)), place(sample, name)), 0);
 		model_create(&sample->model, place(sample, name), USER);
