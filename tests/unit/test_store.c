@@ -45,6 +45,7 @@ static int say_yes(const char *id, enum lifetime lifetime)
 static void approve(struct question question, enum lifetime lifetime)
 {
 	AUTO_POSTING struct posting *posting = post(&question);
+	assert_non_null(posting);
 	OK(say_yes(question.id, lifetime));
 }
 
