@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/linux/inode.h"
+#include "base/text.h"
 #include "sandbox/linux/kernel.h"
 
 static _Thread_local bool owns_working_folder;
@@ -22,7 +23,7 @@ static bool ask_by_entering(int folder, char *ret, size_t size)
 	static const char elsewhere[] = "(unreachable)"; /* in another mount namespace */
 	if (fchdir(folder) < 0 || syscall(SYS_getcwd, ret, size) < 0)
 		return false;
-	if (strncmp(ret, elsewhere, strlen(elsewhere)) == 0)
+	if (text_starts_with(ret, elsewhere))
 		memmove(ret, ret + strlen(elsewhere), strlen(ret) - strlen(elsewhere) + 1);
 	return true;
 }

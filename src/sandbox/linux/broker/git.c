@@ -106,7 +106,6 @@ void git_finish(struct broker *broker)
 	while (stand_in_count)
 		drop_stand_in(0);
 	git_locks_release();
-	git_turn_end();
 }
 
 /* The next to read it is a child of git, with no trapped call between. */
