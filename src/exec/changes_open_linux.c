@@ -1,11 +1,11 @@
 #include <fcntl.h>
 #include <linux/limits.h>
 #include <sys/file.h>
-#include <sys/resource.h>
 #include <sys/xattr.h>
 
 #include "base/cleanup.h"
 #include "base/hash.h"
+#include "base/linux/descriptor_limit.h"
 #include "base/linux/inode.h"
 #include "base/path.h"
 #include "exec/changes_linux.h"
@@ -14,11 +14,7 @@
 int changes_begin(struct arena *arena, bool confined, struct changes **ret)
 {
 	/* Each folder stays open until the end. */
-	struct rlimit files;
-	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-		files.rlim_cur = files.rlim_max;
-		(void)setrlimit(RLIMIT_NOFILE, &files);
-	}
+	descriptor_limit_raise(RLIM_INFINITY);
 	*ret = arena_alloc(arena, sizeof(**ret));
 	(*ret)->arena = arena;
 	return confined ? capabilities_drop() : 0;

@@ -2,9 +2,9 @@
 
 #include <netinet/tcp.h>
 #include <sys/param.h>
-#include <sys/resource.h>
 
 #include "base/cleanup.h"
+#include "base/linux/descriptor_limit.h"
 #include "base/memory.h"
 #include "proxy/dns.h"
 #include "proxy/http.h"
@@ -42,10 +42,7 @@ static size_t connections_max;
 
 void listeners_raise_limit(void)
 {
-	struct rlimit limit = { 0 };
-	getrlimit(RLIMIT_NOFILE, &limit);
-	limit.rlim_cur = limit.rlim_max;
-	setrlimit(RLIMIT_NOFILE, &limit);
+	struct rlimit limit = descriptor_limit_raise(RLIM_INFINITY);
 	size_t spare = MIN(SPARE_DESCRIPTORS, limit.rlim_max / 2);
 	connections_max = MIN(CONNECTIONS_MAX, (limit.rlim_max - spare) / 2);
 }

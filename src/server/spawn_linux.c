@@ -4,12 +4,12 @@
 #include <limits.h>
 #include <signal.h>
 #include <sys/ioctl.h>
-#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
 #include "base/cleanup.h"
 #include "base/linux/child.h"
+#include "base/linux/descriptor_limit.h"
 #include "base/status.h"
 #include "server/work.h"
 
@@ -33,11 +33,9 @@ int workers_prepare(struct error *err)
 	sigaddset(&child, SIGCHLD);
 	signal(SIGCHLD, SIG_DFL);
 	signal(SIGPIPE, SIG_IGN);
-	if (sigprocmask(SIG_BLOCK, &child, &signal_mask) < 0 ||
-	    getrlimit(RLIMIT_NOFILE, &file_limit) < 0)
+	if (sigprocmask(SIG_BLOCK, &child, &signal_mask) < 0)
 		return error_set(err, errno, "cannot prepare to run commands");
-	(void)setrlimit(RLIMIT_NOFILE,
-			&(struct rlimit){ file_limit.rlim_max, file_limit.rlim_max });
+	file_limit = descriptor_limit_raise(RLIM_INFINITY);
 	int bell = signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK);
 	return bell < 0 ? error_set(err, errno, "cannot watch for commands to end") : bell;
 }

@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mount.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 
+#include "base/linux/descriptor_limit.h"
 #include "base/path.h"
 #include "sandbox/linux/kernel.h"
 
@@ -235,13 +235,11 @@ int mounts_apply(const struct plan *plan, int *ret_proc, struct error *err)
 	AUTO_FREE int *sources = must_realloc(NULL, plan->mounts.count, sizeof(int));
 	struct builder builder = { .plan = plan, .sources = sources, .scratch = -1, .proc = -1 };
 	/* Every source is open at once. The command gets the limit that it was started with. */
-	struct rlimit files;
-	bool raised =
-		getrlimit(RLIMIT_NOFILE, &files) == 0 && plan->mounts.count > files.rlim_cur / 2 &&
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max }) == 0;
+	rlim_t enough = 2 * plan->mounts.count;
+	struct rlimit files = descriptor_limit_raise(enough);
 	mode_t mask = umask(0);
 	int r = build(&builder, err);
-	if (raised)
+	if (files.rlim_cur < enough)
 		(void)setrlimit(RLIMIT_NOFILE, &files);
 	umask(mask);
 	fd_close(&builder.scratch);

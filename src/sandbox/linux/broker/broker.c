@@ -5,9 +5,9 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 
+#include "base/linux/descriptor_limit.h"
 #include "sandbox/linux/broker/call.h"
 #include "sandbox/linux/broker/calls.h"
 #include "sandbox/linux/broker/git.h"
@@ -135,16 +135,6 @@ static int open_folder(const char *path)
 	return or_errno(open(path, O_PATH | O_DIRECTORY | O_CLOEXEC));
 }
 
-/* We hold descriptors for all of the command's processes together. */
-static void raise_descriptor_limit(void)
-{
-	struct rlimit limit;
-	if (getrlimit(RLIMIT_NOFILE, &limit) < 0)
-		return;
-	limit.rlim_cur = limit.rlim_max;
-	(void)setrlimit(RLIMIT_NOFILE, &limit);
-}
-
 int broker_start(struct broker *broker, int listener, int proc, struct error *err)
 {
 	char root[64] = "/";
@@ -165,7 +155,8 @@ int broker_start(struct broker *broker, int listener, int proc, struct error *er
 	if (r < 0)
 		return error_set(err, r, "cannot open the sandbox's view of the file system");
 
-	raise_descriptor_limit();
+	/* We hold descriptors for all of the command's processes together. */
+	descriptor_limit_raise(RLIM_INFINITY);
 	/* Since Linux 6.6: caller and broker hand one core back and forth, which is far faster. */
 	(void)ioctl(listener, NOTIF_SET_FLAGS, NOTIF_SYNC_WAKE_UP);
 	return 0;
