@@ -5,6 +5,7 @@ sources += files(
   'rules.c',
   'safe.c',
   'shell_cmd.c',
+  'shell_command.c',
   'shell_feeds.c',
   'shell_powershell.c',
   'shell_runners.c',

@@ -85,3 +85,11 @@ void quote_command(char *const *argv, struct buffer *out)
 		quote_word(*word, out);
 	}
 }
+
+void quote_cmd_script(char *const *words, struct buffer *out)
+{
+	for (char *const *word = words; *word; word++) {
+		bool quoted = words[1] && (!**word || strpbrk(*word, " \t")) && !strchr(*word, '"');
+		buffer_printf(out, quoted ? "%s\"%s\"" : "%s%s", word == words ? "" : " ", *word);
+	}
+}

@@ -13,3 +13,6 @@ void quote_single(const char *word, struct buffer *out);
 
 /* `argv` is NULL-terminated. */
 void quote_command(char *const *argv, struct buffer *out);
+
+/* What follows `cmd /c`, to judge or to run. Of several words, one with a space gets quotes. */
+void quote_cmd_script(char *const *words, struct buffer *out);

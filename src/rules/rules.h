@@ -57,8 +57,7 @@ enum program_lookup {
 	LOOKUP_FALLBACK,
 	/* For real runs: the same for an allow, but nothing hides a prompt or forbidden rule. */
 	LOOKUP_STRICT,
-	/* The same by Windows's names. A prompt or forbidden rule also ignores the case of words.
-	 */
+	/* The same by Windows's names. Prompt and forbidden rules ignore the case of words. */
 	LOOKUP_WINDOWS,
 };
 

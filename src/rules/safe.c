@@ -4,22 +4,17 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "base/words.h"
 
-/* A list is words with a space after each. */
-static bool list_has(const char *list, const char *word, size_t length, bool or_longer)
+bool word_abbreviates(const char *word, size_t length, const char *choices)
 {
-	for (const char *end; (end = strchr(list, ' ')); list = end + 1) {
-		size_t listed = (size_t)(end - list);
-		if ((or_longer ? listed >= length : listed == length) &&
-		    memcmp(list, word, length) == 0)
+	for (; *choices; choices += *choices == '|') {
+		size_t listed = strcspn(choices, "|");
+		if (length <= listed && memcmp(choices, word, length) == 0)
 			return true;
+		choices += listed;
 	}
 	return false;
-}
-
-static bool is_listed(const char *list, const char *word)
-{
-	return list_has(list, word, strlen(word), false);
 }
 
 /* Finds a letter in a group such as -iz, and a long option under any abbreviation. */
@@ -32,7 +27,7 @@ static bool has_option(char *const *args, const char *letters, const char *long_
 		if (word[1] != '-' && strpbrk(word, letters))
 			return true;
 		size_t length = word[1] == '-' ? strcspn(word + 2, "=") : 0;
-		if (length && list_has(long_names, word + 2, length, true))
+		if (length && word_abbreviates(word + 2, length, long_names))
 			return true;
 	}
 	return false;
@@ -41,8 +36,9 @@ static bool has_option(char *const *args, const char *letters, const char *long_
 static bool find_is_safe(char *const *args)
 {
 	for (; *args; args++)
-		if (is_listed("-exec -execdir -ok -okdir -delete -fls -fprint -fprint0 -fprintf ",
-			      *args))
+		if (text_is_among(
+			    *args,
+			    "-exec|-execdir|-ok|-okdir|-delete|-fls|-fprint|-fprint0|-fprintf"))
 			return false;
 	return true;
 }
@@ -73,7 +69,7 @@ static bool uniq_is_safe(char *const *args)
 		const char *option = *args++;
 		if (strcmp(option, "--") == 0)
 			break;
-		if (*args && is_listed("-f -s -w ", option))
+		if (*args && text_is_among(option, "-f|-s|-w"))
 			args++;
 	}
 	return !args[0] || !args[1];
@@ -82,8 +78,9 @@ static bool uniq_is_safe(char *const *args)
 static bool git_branch_only_lists(char *const *args)
 {
 	for (; *args; args++)
-		if (!is_listed("--list -l --show-current -a --all -r --remotes -v -vv --verbose ",
-			       *args) &&
+		if (!text_is_among(
+			    *args,
+			    "--list|-l|--show-current|-a|--all|-r|--remotes|-v|-vv|--verbose") &&
 		    !text_starts_with(*args, "--format="))
 			return false;
 	return true;
@@ -94,7 +91,7 @@ static bool git_is_safe(char *const *args)
 	while (*args && args[0][0] == '-') {
 		if (strcmp(*args, "-C") == 0 && args[1])
 			args++;
-		else if (!is_listed("--no-pager -P --no-optional-locks ", *args))
+		else if (!text_is_among(*args, "--no-pager|-P|--no-optional-locks"))
 			return false;
 		args++;
 	}
@@ -102,10 +99,10 @@ static bool git_is_safe(char *const *args)
 		return false;
 	if (strcmp(*args, "branch") == 0)
 		return git_branch_only_lists(args + 1);
-	return is_listed("status log diff show ", *args) &&
+	return text_is_among(*args, "status|log|diff|show") &&
 	       !has_option(args + 1, "",
-			   "config-env git-dir work-tree exec-path namespace super-prefix output "
-			   "ext-diff textconv exec paginate ");
+			   "config-env|git-dir|work-tree|exec-path|namespace|super-prefix|output|"
+			   "ext-diff|textconv|exec|paginate");
 }
 
 /* Any other path could be a program that a sandboxed command wrote. */
@@ -128,9 +125,9 @@ bool command_is_known_safe(char *const *argv)
 	const char *name = system_program_name(argv[0]);
 	char *const *args = argv + 1;
 	if (strcmp(name, "base64") == 0)
-		return !has_option(args, "o", "output ");
+		return !has_option(args, "o", "output");
 	if (strcmp(name, "rg") == 0)
-		return !has_option(args, "z", "pre hostname-bin search-zip ");
+		return !has_option(args, "z", "pre|hostname-bin|search-zip");
 	if (strcmp(name, "find") == 0)
 		return find_is_safe(args);
 	if (strcmp(name, "sed") == 0)
@@ -139,10 +136,9 @@ bool command_is_known_safe(char *const *argv)
 		return uniq_is_safe(args);
 	if (strcmp(name, "git") == 0)
 		return git_is_safe(args);
-	return is_listed(
-		"cat cd cut echo expr false grep head id ls nl numfmt paste pwd rev seq stat "
-		"tac tail tr true uname wc which whoami ",
-		name);
+	return text_is_among(
+		name, "cat|cd|cut|echo|expr|false|grep|head|id|ls|nl|numfmt|paste|pwd|rev|seq|stat|"
+		      "tac|tail|tr|true|uname|wc|which|whoami");
 }
 
 bool command_is_dangerous(char *const *argv)
@@ -150,7 +146,7 @@ bool command_is_dangerous(char *const *argv)
 	if (strcmp(path_last_name(argv[0]), "rm") != 0)
 		return false;
 	for (argv++; *argv && strcmp(*argv, "--") != 0; argv++)
-		if (has_option((char *[]){ *argv, NULL }, "f", "force "))
+		if (has_option((char *[]){ *argv, NULL }, "f", "force"))
 			return true;
 	return false;
 }

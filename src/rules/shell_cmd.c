@@ -1,10 +1,10 @@
-/* cmd /c SCRIPT. A plain script is words, quoted whole or not at all, operators and redirections.
- */
+/* cmd /c SCRIPT. A plain one is words, quoted whole or not at all, operators and redirections. */
 #include <ctype.h>
 #include <string.h>
 #include <strings.h>
 
 #include "base/words.h"
+#include "rules/quote.h"
 #include "rules/shell_parts.h"
 #include "rules/windows_programs.h"
 
@@ -103,7 +103,7 @@ static void list_command(struct splitter *splitter, char *const *argv)
 		if (!built_in && strpbrk(*word, "*?"))
 			split_doubt(splitter, "a pattern that the program may expand");
 	if (built_in && text_is_among(name, "assoc|ftype|goto|path|set|setlocal"))
-		split_doubt(splitter, "a built-in command that could change what runs");
+		split_doubt(splitter, DOUBT_BUILT_IN);
 	if (built_in && text_is_among(name, "call|do|else|for|if|start"))
 		split_any_tail(splitter, argv + 1, list_command);
 }
@@ -132,16 +132,6 @@ static void split_cmd_script(struct splitter *splitter, const char *text)
 	}
 }
 
-/* As the sandbox joins them for cmd: of several words, one with a space gets quotes. */
-static void join_script(char *const *words, struct buffer *script)
-{
-	for (char *const *word = words; *word; word++) {
-		bool quoted = words[1] && (!**word || strpbrk(*word, " \t")) && !strchr(*word, '"');
-		buffer_printf(script, quoted ? "%s\"%s\"" : "%s%s", word == words ? "" : " ",
-			      *word);
-	}
-}
-
 /* What follows /c, /k or /r in `word`, or NULL. */
 static const char *after_script_switch(const char *word)
 {
@@ -157,16 +147,15 @@ size_t split_cmd(struct splitter *splitter, char *const *argv)
 	for (; *words && !after_script_switch(*words); words++)
 		if (!text_is_among(*words,
 				   "/d|/D|/s|/S|/q|/Q|/a|/A|/u|/U|/e:on|/E:ON|/v:off|/V:OFF"))
-			split_doubt(splitter, "an option that could change what runs");
+			split_doubt(splitter, DOUBT_OPTION);
 	if (!*words || strcasecmp(*words, "/c") != 0)
-		split_doubt(splitter, *words ? "an option that could change what runs"
-					     : "a script that comes from input");
+		split_doubt(splitter, *words ? DOUBT_OPTION : DOUBT_INPUT);
 	if (!*words)
 		return 0;
 
 	AUTO_BUFFER struct buffer script = { 0 };
 	buffer_printf(&script, "%s ", after_script_switch(*words++));
-	join_script(words, &script);
+	quote_cmd_script(words, &script);
 	split_cmd_script(splitter, buffer_text(&script));
 	/* A cmd that another shell starts may take these quotes off. */
 	if (splitter->depth > 1 && *words && strpbrk(*words, " \t\"") && words[1]) {

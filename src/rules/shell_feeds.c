@@ -32,7 +32,7 @@ void feed_add_printed(struct splitter *splitter, const char *name, char *const *
 
 void feed_note_reader(struct splitter *splitter)
 {
-	split_doubt(splitter, "a script that comes from input");
+	split_doubt(splitter, DOUBT_INPUT);
 	splitter->readers++;
 }
 

@@ -4,6 +4,11 @@
 #include "base/buffer.h"
 #include "rules/shell.h"
 
+#define DOUBT_OPTION "an option that could change what runs"
+#define DOUBT_BUILT_IN "a built-in command that could change what runs"
+#define DOUBT_INPUT "a script that comes from input"
+#define DOUBT_ARGUMENTS "arguments that come from input"
+
 typedef LIST_OF(char *) word_list;
 
 struct feed {
@@ -101,7 +106,17 @@ void feed_split_scripts(struct splitter *splitter, struct feed_mark since);
 /* shell_runners.c */
 void split_runner(struct splitter *splitter, const char *name, char *const *argv);
 
-/* shell_wrappers.c */
+/* What was learnt of one command. */
+struct opened {
+	size_t own_words;
+	bool transparent;
+};
+
+/* shell_wrappers.c. False if `name` is no wrapper. */
+bool split_wrapper(struct splitter *splitter, const char *name, char *const *argv,
+		   struct opened *ret);
+
+/* shell_command.c */
 void split_command(struct splitter *splitter, char *const *argv);
 void split_assignment(struct splitter *splitter, const char *assignment);
 /* For a command whose options we do not know: lists what starts at each of its first words. */

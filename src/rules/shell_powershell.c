@@ -159,7 +159,7 @@ static void list_command(struct splitter *splitter, char *const *argv)
 	if (text_is_among(name, "add-type|foreach-object|import-alias|import-module|invoke-command|"
 				"invoke-expression|invoke-item|new-alias|new-psdrive|new-variable|"
 				"set-alias|set-item|set-variable|where-object"))
-		split_doubt(splitter, "a built-in command that could change what runs");
+		split_doubt(splitter, DOUBT_BUILT_IN);
 	for (char *const *word = argv + 1; *word && text_is_among(name, "invoke-expression");
 	     word++)
 		split_powershell_script(splitter, *word);
@@ -292,7 +292,7 @@ size_t split_powershell(struct splitter *splitter, char *const *argv)
 		is_command = is_option(word, "command", 1);
 		if (is_option(word, "file", 1)) {
 			if (!*words || strcmp(*words, "-") == 0)
-				split_doubt(splitter, "a script that comes from input");
+				split_doubt(splitter, DOUBT_INPUT);
 			return 0;
 		}
 		if (is_option(word, "encodedcommand", 1) || is_option(word, "ec", 2)) {
@@ -303,7 +303,7 @@ size_t split_powershell(struct splitter *splitter, char *const *argv)
 		if (!is_command && !is_option(word, "noprofile", 3) &&
 		    !is_option(word, "nologo", 3) && !is_option(word, "noninteractive", 4) &&
 		    !is_option(word, "executionpolicy", 2))
-			split_doubt(splitter, "an option that could change what runs");
+			split_doubt(splitter, DOUBT_OPTION);
 		words += !is_command && *words && takes_a_value(word);
 	}
 	/* With no option before it, PowerShell 5 takes a word for a command, and 7 for a file. */

@@ -32,8 +32,7 @@ struct command_case {
 	enum command_class class;
 	bool sandboxed;
 	bool escalated; /* it asks to leave the sandbox */
-	/* Someone could say yes. If not, the sandbox alone holds a command that is only dangerous.
-	 */
+	/* Someone could say yes. If not, only the sandbox holds a merely dangerous command. */
 	bool can_ask;
 };
 

@@ -11,8 +11,8 @@
 
 #define HARMLESS_CMDLETS                                                                           \
 	"format-list|format-table|get-childitem|get-content|get-date|get-item|get-location|"       \
-	"measure-object|out-null|out-string|resolve-path|select-object|select-string|set-"         \
-	"location|sort-object|test-path|write-host|write-output"
+	"measure-object|out-null|out-string|resolve-path|select-object|select-string|"             \
+	"set-location|sort-object|test-path|write-host|write-output"
 
 static size_t folder_length(const char *program)
 {

@@ -31,6 +31,5 @@ const char *cmd_alias(const char *name);
 bool powershell_has_built_in(const char *name);
 bool cmd_has_built_in(const char *name);
 
-/* Whether `file` has one of the endings that cmd tries, and is what `name` (or if NULL, any) means.
- */
+/* Whether `file` has an ending that cmd tries, and is what `name` (or if NULL, any) means. */
 bool cmd_would_run(const char *file, const char *name);

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/text.h"
 #include "base/utf8.h"
 
 static void add_keywords(struct machine *vm, const char *words, int token, int step)
@@ -48,13 +47,10 @@ void lexer_start(struct lexer *lexer, const char *text, size_t length)
 		     "as class del except finally from global import is load nonlocal raise try "
 		     "while with yield ",
 		     TOKEN_RESERVED, 0);
-	if (text_starts_with(text, BYTE_ORDER_MARK)) {
-		if (!lexer->lenient)
-			machine_fail(vm,
-				     "Codex refuses a byte-order mark; save the file without one");
-		text += strlen(BYTE_ORDER_MARK);
-	}
-	lexer->at = lexer->indentation = text;
+	size_t mark = byte_order_mark_length(text, length);
+	if (mark && !lexer->lenient)
+		machine_fail(vm, "Codex refuses a byte-order mark; save the file without one");
+	lexer->at = lexer->indentation = text + mark;
 	lexer->token = TOKEN_NEWLINE;
 }
 

@@ -12,8 +12,7 @@ enum node_kind {
 	NODE_TUPLE,         /* (A...) */
 	NODE_DICT,          /* {A...} of entries */
 	NODE_ENTRY,         /* A: B */
-	NODE_COMPREHENSION, /* [A B...], or {A B...} if A is an entry; B are bodiless fors and ifs
-			     */
+	NODE_COMPREHENSION, /* [A B...], or {A B...} for an entry A; B are bodiless fors and ifs */
 	NODE_UNARY,         /* op A */
 	NODE_BINARY,        /* A op B; TOKEN_NOT stands for `not in` */
 	NODE_CHOICE,        /* B if A else C */

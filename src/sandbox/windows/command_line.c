@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "base/glob.h"
+#include "rules/quote.h"
 
 /* Windows drops dots and spaces from the end of a name. */
 static bool is_named(const char *program, const char *pattern)
@@ -76,12 +77,7 @@ static void add_for_cmd(struct buffer *out, char *const *arguments)
 	if (!*arguments)
 		return;
 	buffer_printf(out, " /s %s \"", *arguments++);
-	for (char *const *word = arguments; *word; word++) {
-		bool quoted =
-			arguments[1] && (!**word || strpbrk(*word, " \t")) && !strchr(*word, '"');
-		buffer_printf(out, quoted ? "%s\"%s\"" : "%s%s", word == arguments ? "" : " ",
-			      *word);
-	}
+	quote_cmd_script(arguments, out);
 	buffer_add(out, "\"");
 }
 
