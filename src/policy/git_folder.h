@@ -75,8 +75,7 @@ static inline bool git_entry_is_staged(const struct git_entry *entry)
 	       (entry->role == GIT_HEAD && !entry->established);
 }
 
-/* Whether the name allows it to be written, or replaced. The broker may still refuse the content.
- */
+/* Whether the name may be written, or replaced. The broker may still refuse the content. */
 static inline bool git_entry_allows(const struct git_entry *entry, bool replaces)
 {
 	if (git_role_is_renamed_onto(entry->role))

@@ -127,10 +127,8 @@ static bool is_harmless(const struct git_setting *setting, bool is_module)
 
 static bool same_name(const struct git_setting *a, const struct git_setting *b)
 {
-	if (!a->subsection != !b->subsection || strcmp(a->key, b->key) != 0)
-		return false;
-	return strcmp(a->section, b->section) == 0 &&
-	       (!a->subsection || strcmp(a->subsection, b->subsection) == 0);
+	return strcmp(a->key, b->key) == 0 && strcmp(a->section, b->section) == 0 &&
+	       texts_are_equal(a->subsection, b->subsection);
 }
 
 static const char *refuse(struct arena *arena, const char *verb, const struct git_setting *setting)
@@ -151,14 +149,14 @@ static git_setting_list select_unlisted(struct arena *arena, const struct git_co
 }
 
 /* Taking such a setting away, or moving it past another, can do as much as adding one. */
-static const char *compare_unlisted(struct arena *arena, git_setting_list old, git_setting_list new)
+static const char *compare_unlisted(struct arena *arena, git_setting_list old, git_setting_list now)
 {
 	size_t i = 0;
-	while (i < old.count && i < new.count &&same_name(&old.items[i], &new.items[i]) &&
-	       strcmp(old.items[i].spelling, new.items[i].spelling) == 0)
+	while (i < old.count && i < now.count && same_name(&old.items[i], &now.items[i]) &&
+	       strcmp(old.items[i].spelling, now.items[i].spelling) == 0)
 		i++;
-	if (i < new.count &&new.count >= old.count)
-		return refuse(arena, "save this value of", &new.items[i]);
+	if (i < now.count && now.count >= old.count)
+		return refuse(arena, "save this value of", &now.items[i]);
 	return i < old.count ? refuse(arena, "remove", &old.items[i]) : NULL;
 }
 
@@ -261,9 +259,7 @@ static const char *vet_choices(struct arena *arena, const struct version *old, s
 	FOR_EACH(setting, &new->config->settings) {
 		const char *name = setting->value;
 		if (!is_choice(setting) || !is_local(name) || strcmp(name, ".") == 0 ||
-		    find_remote(new->routes.urls, name))
-			continue;
-		if (text_is_listed(name, &seen))
+		    find_remote(new->routes.urls, name) || text_is_listed(name, &seen))
 			continue;
 		bool orphaned =
 			find_remote(old->routes.urls, name) || is_guarded(&old->routes, name);

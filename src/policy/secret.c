@@ -39,8 +39,9 @@ struct word {
 	size_t length;
 };
 
-static bool word_ends_with(struct word word, const char *ending, size_t length)
+static bool word_ends_with(struct word word, const char *ending)
 {
+	size_t length = strlen(ending);
 	/* The last letter settles nearly every comparison, without a call. */
 	return word.length >= length &&
 	       ((word.text[word.length - 1] ^ ending[length - 1]) & ~0x20) == 0 &&
@@ -60,12 +61,17 @@ static bool word_is_in(struct word word, const word_row *rows, size_t count)
 	return false;
 }
 
-static bool word_is_secret(struct word word)
+static bool has_secret_ending(struct word word)
 {
 	for (size_t i = 0; i < COUNT_OF(endings); i++)
-		if (word_ends_with(word, endings[i], strlen(endings[i])))
+		if (word_ends_with(word, endings[i]))
 			return true;
-	return word_is_in(word, whole_words, COUNT_OF(whole_words));
+	return false;
+}
+
+static bool word_is_secret(struct word word)
+{
+	return has_secret_ending(word) || word_is_in(word, whole_words, COUNT_OF(whole_words));
 }
 
 /* Words are runs of letters, so TOKEN2 is TOKEN. */
@@ -131,12 +137,9 @@ static bool has_password_field(const char *value)
 		struct word before = { value, (size_t)(sign - value) };
 		if (strchr(";& $", sign[1]))
 			continue;
-		if (word_ends_with(before, "AccountKey", strlen("AccountKey")) ||
-		    word_ends_with(before, ";Pwd", strlen(";Pwd")))
+		if (has_secret_ending(before) || word_ends_with(before, "AccountKey") ||
+		    word_ends_with(before, ";Pwd"))
 			return true;
-		for (size_t i = 0; i < COUNT_OF(endings); i++)
-			if (word_ends_with(before, endings[i], strlen(endings[i])))
-				return true;
 	}
 	return false;
 }

@@ -21,7 +21,6 @@ proxy_dependency = declare_dependency(
 proxy_sources = files(
   'authority.c',
   'closing.c',
-  'confine.c',
   'connection.c',
   'control.c',
   'dial.c',
@@ -39,13 +38,14 @@ proxy_sources = files(
   'tls.c',
   'tunnel.c',
 )
-# All that it shares with the core: the proxy holds no policy.
-proxy_sources += files(
+# All that it and the reviewer share with the core: neither holds a policy.
+confined_sources = files(
+  'confine.c',
   '../base/buffer.c',
   '../base/error.c',
   '../base/file_linux.c',
   '../base/json.c',
   '../base/memory.c',
   '../sandbox/linux/identity.c',
-  '../wire/proxy_protocol.c',
 )
+proxy_sources += confined_sources + files('../wire/proxy_protocol.c')

@@ -51,8 +51,7 @@ static size_t note_written(struct stream *stream, ssize_t result)
 		stream->writable = false;
 		return 0;
 	}
-	/* If the fault is ours, the peer is still there, and no answer to what was lost will come.
-	 */
+	/* If the fault is ours, the peer is still there, and will never answer what was lost. */
 	shutdown(stream->fd, SHUT_RD);
 	stream->reset = true;
 	return 0;
@@ -133,10 +132,8 @@ static size_t write_some(struct stream *stream, const char *bytes, size_t length
 	size_t sent = 0;
 	if (stream->tls && !stream->reset)
 		sent = tls_write(stream, bytes, length);
-	else if (!stream->reset)
-		while (sent < length && stream->writable && !stream->reset)
-			sent += note_written(stream,
-					     send(stream->fd, bytes + sent, length - sent, 0));
+	while (!stream->tls && sent < length && stream->writable && !stream->reset)
+		sent += note_written(stream, send(stream->fd, bytes + sent, length - sent, 0));
 	return stream->reset ? length : sent;
 }
 

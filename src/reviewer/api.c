@@ -20,7 +20,7 @@ static const char *text_of(const json_t *object, const char *key)
 static void add_parts(const json_t *parts, const char *type, struct buffer *text)
 {
 	for (size_t i = 0; i < json_array_size(parts); i++)
-		if (text_is_among(text_of(json_array_get(parts, i), "type"), type))
+		if (member_is(json_array_get(parts, i), "type", type))
 			buffer_add(text, text_of(json_array_get(parts, i), "text"));
 }
 
@@ -36,8 +36,7 @@ static bool responses_text(const json_t *response, struct buffer *text)
 	const json_t *output = json_object_get(response, "output");
 	for (size_t i = 0; i < json_array_size(output); i++) {
 		const json_t *item = json_array_get(output, i);
-		if (text_is_among(text_of(item, "type"), "message") &&
-		    !text_is_among(text_of(item, "phase"), "commentary"))
+		if (member_is(item, "type", "message") && !member_is(item, "phase", "commentary"))
 			add_parts(json_object_get(item, "content"), "output_text", text);
 	}
 	return text_is_among(text_of(response, "status"), "|completed");
@@ -69,7 +68,7 @@ static json_t *messages_body(const char *model, const char *instructions, const 
 static bool messages_text(const json_t *response, struct buffer *text)
 {
 	add_parts(json_object_get(response, "content"), "text", text);
-	return text_is_among(text_of(response, "stop_reason"), "end_turn");
+	return member_is(response, "stop_reason", "end_turn");
 }
 
 const struct api *api_find(const char *name)

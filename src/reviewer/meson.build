@@ -11,15 +11,4 @@ reviewer_dependency = declare_dependency(
   include_directories: includes,
 )
 
-reviewer_sources = files('http.c', 'main.c')
-# All that it shares with the core and the proxy: it holds no policy.
-reviewer_sources += files(
-  '../base/buffer.c',
-  '../base/error.c',
-  '../base/file_linux.c',
-  '../base/json.c',
-  '../base/memory.c',
-  '../base/wait_linux.c',
-  '../proxy/confine.c',
-  '../sandbox/linux/identity.c',
-)
+reviewer_sources = files('http.c', 'main.c', '../base/wait_linux.c') + confined_sources

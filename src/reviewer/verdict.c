@@ -11,8 +11,8 @@
 static const char *choice_of(const json_t *object, const char *key, const char *choices,
 			     const char *absent)
 {
-	const json_t *value = json_object_get(object, key);
-	if (!value || json_is_null(value))
+	const json_t *value = member(object, key);
+	if (!value)
 		return absent;
 	const char *text = json_string_value(value);
 	return text && text_is_among(text, choices) ? text : NULL;
@@ -22,7 +22,7 @@ static const char *choice_of(const json_t *object, const char *key, const char *
 static json_t *verdict_read(const json_t *object)
 {
 	const char *outcome = choice_of(object, "outcome", "allow|deny", NULL);
-	bool allow = outcome && strcmp(outcome, "allow") == 0;
+	bool allow = texts_are_equal(outcome, "allow");
 	const char *risk = choice_of(object, "risk_level", REVIEW_RISKS, allow ? NULL : "high");
 	const char *authorization =
 		choice_of(object, "user_authorization", REVIEW_AUTHORIZATIONS, "unknown");
