@@ -6,6 +6,7 @@
 #include "cli/output.h"
 #include "exec/consent.h"
 #include "exec/gate.h"
+#include "policy/hosts.h"
 #include "rules/quote.h"
 
 static struct resolved resolve_operand(const struct policy *policy, const char *path,

@@ -2,6 +2,7 @@
 #include <time.h>
 
 #include "config/settings.h"
+#include "policy/hosts.h"
 
 /* A CA serves the commands that start within one such period. */
 enum { AUTHORITY_PERIOD_SECONDS = 30 * 24 * 3600 };

@@ -4,6 +4,7 @@
 
 #include "exec/audit.h"
 #include "exec/consent.h"
+#include "policy/hosts.h"
 
 static struct question question_of(struct job *job, const struct claim *claim,
 				   const struct ruling *ruling, enum question_kind kind)

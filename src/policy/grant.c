@@ -1,6 +1,5 @@
 #include "policy/grant.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #include "base/cleanup.h"
@@ -31,52 +30,6 @@ void grant_list_spellings(struct buffer *out)
 			buffer_printf(out, ":%s", kinds[i].argument);
 		separator = ", ";
 	}
-}
-
-int port_parse(const char *text, uint16_t *ret, struct error *err)
-{
-	unsigned long port = text[strspn(text, "0123456789")] ? 0 : strtoul(text, NULL, 10);
-	if (port < 1 || port > UINT16_MAX)
-		return error_fail(err, "the port \"%s\" is not a number from 1 to 65535", text);
-	*ret = (uint16_t)port;
-	return 0;
-}
-
-static bool host_is_valid(const char *host, bool is_ipv6)
-{
-	const char *allowed =
-		is_ipv6 ? "0123456789abcdef:." : "0123456789abcdefghijklmnopqrstuvwxyz.-_";
-	size_t length = strlen(host);
-	if (length == 0 || length > HOST_MAX_LENGTH || strspn(host, allowed) != length ||
-	    host[0] == '.' || strstr(host, ".."))
-		return false;
-	return !is_ipv6 || strchr(host, ':') != strrchr(host, ':');
-}
-
-int host_port_parse(struct arena *arena, const char *text, const char **ret_host,
-		    uint16_t *ret_port, struct error *err)
-{
-	const char *bracket = text[0] == '[' ? strchr(text, ']') : NULL;
-	bool is_ipv6 = bracket || strchr(text, ':') != strrchr(text, ':');
-	const char *start = bracket ? text + 1 : text;
-	size_t length = bracket ? (size_t)(bracket - start) : strcspn(text, is_ipv6 ? "" : ":");
-	const char *rest = bracket ? bracket + 1 : start + length;
-
-	char *host = arena_strndup(arena, start, length);
-	for (char *at = host; *at; at++)
-		*at = (char)tolower((unsigned char)*at);
-	if (!host_is_valid(host, is_ipv6) || (*rest && *rest != ':'))
-		return error_fail(err,
-				  "\"%s\" is not a host; write example.com, example.com:443 "
-				  "or [::1]:80",
-				  text);
-	uint16_t port = 0;
-	int r = *rest ? port_parse(rest + 1, &port, err) : 0;
-	if (r < 0)
-		return r;
-	*ret_host = host_canonical(arena, host);
-	*ret_port = port;
-	return 0;
 }
 
 static int argument_parse(struct arena *arena, const char *text, struct grant *grant,

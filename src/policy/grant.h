@@ -9,7 +9,7 @@
 #include "base/memory.h"
 #include "policy/decision.h"
 
-enum { GRANT_MAX_LENGTH = 4096 + 16, HOST_MAX_LENGTH = 253 };
+enum { GRANT_MAX_LENGTH = 4096 + 16 };
 
 enum grant_kind {
 	GRANT_READ,    /* read:PATH */
@@ -50,9 +50,3 @@ static inline bool grant_has_path(const struct grant *grant)
 	return grant->kind == GRANT_READ || grant->kind == GRANT_WRITE ||
 	       grant->kind == GRANT_SOCKET;
 }
-
-int port_parse(const char *text, uint16_t *ret, struct error *err);
-
-/* Splits HOST[:PORT], with an IPv6 address bare or in brackets. The host is made canonical. */
-int host_port_parse(struct arena *arena, const char *text, const char **ret_host,
-		    uint16_t *ret_port, struct error *err);

@@ -6,7 +6,6 @@
 
 #include "base/cleanup.h"
 #include "base/glob.h"
-#include "policy/grant.h"
 
 /* The first range that holds decides. A connection to the unspecified address goes to loopback. */
 static const struct {
@@ -83,29 +82,62 @@ const char *host_canonical(struct arena *arena, const char *host)
 	return arena_strdup(arena, text);
 }
 
-static bool is_port_or_nothing(const char *rest)
+int port_parse(const char *text, uint16_t *ret, struct error *err)
 {
-	return !*rest || (*rest == ':' && !rest[1 + strspn(rest + 1, "0123456789")]);
+	unsigned long port = text[strspn(text, "0123456789")] ? 0 : strtoul(text, NULL, 10);
+	if (port < 1 || port > UINT16_MAX)
+		return error_fail(err, "the port \"%s\" is not a number from 1 to 65535", text);
+	*ret = (uint16_t)port;
+	return 0;
 }
 
-const char *host_pattern_parse(struct arena *arena, const char *text)
+/* The canonical host or pattern in HOST[:PORT], or NULL. `*ret_port` is NULL if none follows. */
+static const char *split_host(struct arena *arena, const char *text, const char **ret_port)
 {
 	bool bracketed = text[0] == '[';
 	bool is_ipv6 = bracketed || strchr(text, ':') != strrchr(text, ':');
 	const char *start = text + bracketed;
 	size_t length = strcspn(start, is_ipv6 ? "]" : ":");
-	if (!length || length > HOST_MAX_LENGTH || (bracketed && !start[length]) ||
-	    !is_port_or_nothing(start + length + bracketed))
+	if (!length || length > HOST_MAX_LENGTH || (bracketed && !start[length]))
 		return NULL;
+	const char *rest = start + length + bracketed;
+	*ret_port = *rest ? rest + 1 : NULL;
 
 	char *bare = arena_strndup(arena, start, length);
 	for (const char *at = bare; *at; at++)
 		if (!isalnum((unsigned char)*at) && !strchr(".-_*?:", *at))
 			return NULL;
-	const char *pattern = host_canonical(arena, bare);
-	bool sound = is_ipv6 ? host_classify(pattern) != HOST_NAME
-			     : pattern[0] != '.' && !strstr(bare, "..");
-	return sound ? pattern : NULL;
+	const char *host = host_canonical(arena, bare);
+	bool sound =
+		is_ipv6 ? host_classify(host) != HOST_NAME : host[0] != '.' && !strstr(bare, "..");
+	return sound && (!*rest || *rest == ':') ? host : NULL;
+}
+
+int host_port_parse(struct arena *arena, const char *text, const char **ret_host,
+		    uint16_t *ret_port, struct error *err)
+{
+	const char *digits = NULL;
+	const char *host = split_host(arena, text, &digits);
+	bool needless_brackets = text[0] == '[' && text[strcspn(text, ":]")] != ':';
+	if (!host || needless_brackets || strpbrk(host, "*?"))
+		return error_fail(err,
+				  "\"%s\" is not a host; write example.com, example.com:443 "
+				  "or [::1]:80",
+				  text);
+	uint16_t port = 0;
+	int r = digits ? port_parse(digits, &port, err) : 0;
+	if (r < 0)
+		return r;
+	*ret_host = host;
+	*ret_port = port;
+	return 0;
+}
+
+const char *host_pattern_parse(struct arena *arena, const char *text)
+{
+	const char *digits = NULL;
+	const char *pattern = split_host(arena, text, &digits);
+	return digits && digits[strspn(digits, "0123456789")] ? NULL : pattern;
 }
 
 bool host_pattern_matches(const char *pattern, const char *host)

@@ -2,8 +2,11 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "base/memory.h"
+
+enum { HOST_MAX_LENGTH = 253 };
 
 enum host_class {
 	HOST_NAME,
@@ -21,6 +24,12 @@ enum host_class host_classify(const char *host);
  * it, an IPv4-mapped address as IPv4.
  */
 const char *host_canonical(struct arena *arena, const char *host);
+
+int port_parse(const char *text, uint16_t *ret, struct error *err);
+
+/* Splits HOST[:PORT], with an IPv6 address bare or in brackets. The host is made canonical. */
+int host_port_parse(struct arena *arena, const char *text, const char **ret_host,
+		    uint16_t *ret_port, struct error *err);
 
 /* A key of `domains` without its port and brackets, ready for matching. NULL if it is none. */
 const char *host_pattern_parse(struct arena *arena, const char *text);

@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "policy/hosts.h"
 #include "server/shapes.h"
 
 #define SAVE_COMMAND "acceptWithExecpolicyAmendment"
