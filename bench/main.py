@@ -62,13 +62,11 @@ def line_up(scene: Scene, names: list[str], env: dict[str, str],
     return commands
 
 
-def sample(row: Row, commands: dict[str, list[str]], env: dict[str, str], rounds: int,
-           absent: dict[str, str], seconds: float = CONTENDER_SECONDS) -> dict[str, list[float]]:
-    take: Callable[[Row, list[str], dict[str, str]], float] = measure.milliseconds
-    take = measure.megabytes if row.memory else take
-    warm_ups, rounds = (0, MEMORY_ROUNDS) if row.memory else (WARM_UPS, rounds)
-    samples: dict[str, list[float]] = {name: [] for name in commands}
-    stride = dict.fromkeys(commands, 1)
+def take_turns(trials: Trials, rounds: int, absent: dict[str, str] | None = None,
+               seconds: float = math.inf, warm_ups: int = WARM_UPS) -> dict[str, list[float]]:
+    """A trial that fails drops out, and `absent` gains why. Without `absent`, all must work."""
+    samples: dict[str, list[float]] = {name: [] for name in trials}
+    stride = dict.fromkeys(trials, 1)
     order = random.Random(0)
     for number in range(-warm_ups, rounds):
         # A new order each round, so that nobody always follows the one who empties the caches.
@@ -78,8 +76,10 @@ def sample(row: Row, commands: dict[str, list[str]], env: dict[str, str], rounds
                 continue
             start = time.monotonic()
             try:
-                figure = on_its_host(name, partial(take, row, commands[name], env))
+                figure = trials[name]()
             except measure.WrongResult as problem:
+                if absent is None:
+                    raise
                 absent[name] = str(problem)
                 del samples[name]
                 continue
@@ -91,14 +91,16 @@ def sample(row: Row, commands: dict[str, list[str]], env: dict[str, str], rounds
     return samples
 
 
-def take_turns(trials: Trials, rounds: int) -> dict[str, list[float]]:
-    """For trials that take about equally long, and that must all work."""
-    samples: dict[str, list[float]] = {name: [] for name in trials}
-    order = random.Random(0)
-    for number in range(-WARM_UPS, rounds):
-        for name in order.sample(list(trials), len(trials)):
-            samples[name] += [trials[name]()] * (number >= 0)
-    return samples
+def sample(row: Row, commands: dict[str, list[str]], env: dict[str, str], rounds: int,
+           absent: dict[str, str], seconds: float = CONTENDER_SECONDS) -> dict[str, list[float]]:
+    take: Callable[[Row, list[str], dict[str, str]], float] = measure.milliseconds
+    take = measure.megabytes if row.memory else take
+    warm_ups, rounds = (0, MEMORY_ROUNDS) if row.memory else (WARM_UPS, rounds)
+
+    def trial(name: str) -> float:
+        return on_its_host(name, partial(take, row, commands[name], env))
+    return take_turns({name: partial(trial, name) for name in commands}, rounds, absent, seconds,
+                      warm_ups)
 
 
 def report(row: Row, samples: dict[str, list[float]], absent: dict[str, str]) -> bool:

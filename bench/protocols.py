@@ -4,7 +4,6 @@ import argparse
 import base64
 import json
 import os
-import random
 import select
 import subprocess
 import sys
@@ -17,7 +16,7 @@ from typing import Any
 
 import measure
 from command_line import CommandLine, fitted, scaled
-from main import WARM_UPS, report
+from main import report, take_turns
 from rows import Row, Target
 
 MANY = 10_000
@@ -144,21 +143,19 @@ TIMED: list[tuple[Row, Callable[[Server, int], None], int, int]] = [
 MEMORY = Row("memory", "Memory when idle", (), (Target(5),), memory=True)
 
 
+def milliseconds(work: Callable[[], None]) -> float:
+    time.sleep(PAUSE_SECONDS)
+    start = time.perf_counter()
+    work()
+    return (time.perf_counter() - start) * 1000
+
+
 def time_row(row: Row, works: dict[str, Callable[[], None]], rounds: int) -> bool:
-    samples: dict[str, list[float]] = {name: [] for name in works}
-    absent = {}
-    order = random.Random(0)
-    for number in range(-WARM_UPS, rounds):
-        for name in order.sample(list(samples), len(samples)):
-            time.sleep(PAUSE_SECONDS)
-            start = time.perf_counter()
-            try:
-                works[name]()
-                samples[name] += [(time.perf_counter() - start) * 1000] * (number >= 0)
-            except measure.WrongResult as problem:
-                absent[name] = str(problem)[:200]
-                del samples[name]
-    return report(row, samples, absent) and "ultari" in samples
+    absent: dict[str, str] = {}
+    samples = take_turns({name: partial(milliseconds, work) for name, work in works.items()},
+                         rounds, absent)
+    reasons = {name: why[:200] for name, why in absent.items()}
+    return report(row, samples, reasons) and "ultari" in samples
 
 
 def weigh(servers: dict[str, Server]) -> bool:
