@@ -32,7 +32,7 @@ class Server:
                                         stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
         assert self.process.stdin and self.process.stdout
         self.sink, self.source = self.process.stdin, self.process.stdout.fileno()
-        self.held = b""
+        self.held: list[bytes] = []
         self.received = 0
         self.status: int | None = None
         self.call("initialize", [{"clientName": "bench"} if "exec-server" in argv
@@ -55,7 +55,10 @@ class Server:
             if not data:
                 raise measure.WrongResult("the server went silent")
             self.received += len(data)
-            data, start = self.held + data, 0
+            self.held.append(data)
+            if b"\n" not in data:
+                continue
+            data, start = b"".join(self.held), 0
             while (end := data.find(b"\n", start)) >= 0:
                 if data.startswith(b'{"method":"process/exited"', start):
                     self.status = json.loads(data[start:end])["params"]["exitCode"]
@@ -67,7 +70,7 @@ class Server:
                         raise measure.WrongResult(reply["error"]["message"])
                     results.append(reply.get("result"))
                 start = end + 1
-            self.held = data[start:]
+            self.held = [data[start:]]
         return results
 
     def run(self, argv: list[str], count: int = 1, **params: Any) -> None:
