@@ -2,7 +2,7 @@
 
 Each function writes its settings and returns the words that go before the command, or None if it
 cannot express the row's boundary: all readable, the workspace and /tmp writable, .git read-only,
-no network, and the row's deny globs.
+no network unless the row turns it on, and the row's deny globs.
 """
 
 import json
@@ -27,6 +27,8 @@ def write_codex_config(scene: Scene) -> None:
     if scene.row.deny_globs:
         lines.append('[permissions.bench.filesystem.":workspace_roots"]')
         lines += [f'"{glob}" = "deny"' for glob in scene.row.deny_globs]
+    if scene.row.network:
+        lines += ["[permissions.bench.network]", "enabled = true"]
     (scene.home / ".codex").mkdir(exist_ok=True)
     (scene.home / ".codex/config.toml").write_text("\n".join(lines) + "\n")
 
@@ -53,7 +55,8 @@ def bubblewrap(scene: Scene) -> list[str] | None:
     if scene.row.deny_globs:
         return None
     workspace, git = str(scene.workspace), f"{scene.workspace}/.git"
-    return ["bwrap", "--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-net",
+    return ["bwrap", "--unshare-user", "--unshare-pid", "--unshare-ipc",
+            *["--unshare-net"] * (not scene.row.network),
             "--die-with-parent", "--new-session", "--cap-drop", "ALL", "--ro-bind", "/", "/",
             "--dev", "/dev", "--proc", "/proc", "--bind", "/tmp", "/tmp",
             "--bind", workspace, workspace, "--ro-bind", git, git, "--"]
@@ -66,13 +69,15 @@ def codex(scene: Scene) -> list[str]:
     return [str(next(native, scene.peers / "codex")), "sandbox", "-P", "bench", "--"]
 
 
-def sandbox_runtime(scene: Scene) -> list[str]:
+def sandbox_runtime(scene: Scene) -> list[str] | None:
+    if scene.row.network:
+        return None
     policy = write_json_policy(scene, "srt", {"allowedDomains": [], "deniedDomains": []})
     return [str(scene.peers / ".bin/srt"), "--settings", policy, "--"]
 
 
 def landstrip(scene: Scene) -> list[str]:
-    policy = write_json_policy(scene, "landstrip", {"allowNetwork": False})
+    policy = write_json_policy(scene, "landstrip", {"allowNetwork": scene.row.network})
     program = scene.peers / "@landstrip/landstrip-linux-x64/bin/landstrip"
     return [str(program), "run", "--policy", policy, "--"]
 

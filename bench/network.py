@@ -124,9 +124,9 @@ def line_up(case: Case, scene: Scene) -> dict[str, list[str]]:
         prefixes["after 1 GiB"] = [*ultari, *after_downloads(1)]
     if not case.row.memory:
         prefixes |= {"bare": [], "codex": [native, "--enable", "network_proxy", *words]}
-    if case.row.name == "true":
+    if case.row.name == "true" and (theirs := sandbox_runtime(scene)):
         prefixes["ultari, no list"] = [*ultari[:2], "-P", ":workspace", "--"]
-        prefixes["sandbox-runtime"] = sandbox_runtime(scene)
+        prefixes["sandbox-runtime"] = theirs
         write_json_policy(scene, "srt", {"allowedDomains": [NAME], "deniedDomains": []})
     with open(scene.home / ".codex/config.toml", "a") as config:
         config.write(f'[permissions.bench.network]\nenabled = true\nmode = "{case.mode}"\n'

@@ -37,6 +37,7 @@ class Row:
     prepare: Callable[[Path, dict[str, str]], None] | None = None
     output: str = ""  # What every run must print first. A peer may add files of its own.
     deny_globs: tuple[str, ...] = ()  # Below the workspace. One of them must match SECRET.
+    network: bool = False  # On, with no list of hosts.
     makes: int = 0  # How many files every run must leave in the folder `out`, which starts empty.
     made: str = "*"  # The names that count among those.
     memory: bool = False  # Megabytes rather than milliseconds.
@@ -67,6 +68,23 @@ def pack(workspace: Path, env: dict[str, str]) -> None:
     projects.shell("tar cf files.tar --exclude='*.env' d*", workspace, env)
 
 
+def gather(workspace: Path, env: dict[str, str]) -> None:
+    projects.shell("mkdir here there; find d* -name 'f*.txt' -exec mv -t here {} +", workspace, env)
+    projects.commit(workspace, env)
+
+
+SEND_DATAGRAMS = """
+import socket, sys
+server, client = (socket.socket(type=socket.SOCK_DGRAM) for _ in range(2))
+server.bind(("127.0.0.1", 0))
+address, received = server.getsockname(), 0
+for _ in range(int(sys.argv[1])):
+    client.sendmsg([bytes(64)], [], 0, address)
+    received += len(server.recv(99))
+print(received // 64)
+"""
+
+
 def empty_out() -> None:
     shutil.rmtree("out", ignore_errors=True)
     Path("out").mkdir()
@@ -91,7 +109,8 @@ def agent_rows(scale: float) -> list[Row]:
 
 def stress_rows(scale: float) -> list[Row]:
     """Little but system calls of one kind."""
-    sources, targets, files = (round(count * scale) for count in (40, 300, 10_000))
+    sources, targets, files, moved, datagrams = (
+        round(count * scale) for count in (40, 300, 10_000, 2000, 20_000))
     return [
         Row("compile", f"Compile {sources} files, -j2", ("make", "-j2"), (Target(1.05, "bare"),),
             prepare=partial(projects.c_sources, sources), makes=sources),
@@ -111,6 +130,12 @@ def stress_rows(scale: float) -> list[Row]:
             (Target(1.5, "bare"),), files=files, prepare=pack, makes=files),
         Row("unpack", f"Unpack {files:,} files", ("tar", "xf", "files.tar", "-C", "out"),
             (Target(1.5, "bare"),), files=files, prepare=pack, makes=files),
+        Row("rename", f"mv {moved:,} tracked files to another folder and back",
+            ("sh", "-c", "mv here/* there && mv there/* here && ls -U here | wc -l"),
+            files=moved, prepare=gather, output=f"{moved}\n"),
+        Row("datagrams", f"sendmsg of {datagrams:,} small datagrams over loopback, network on",
+            ("python3", "-ISc", SEND_DATAGRAMS, str(datagrams)), output=f"{datagrams}\n",
+            network=True),
     ]
 
 
