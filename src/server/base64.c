@@ -52,13 +52,16 @@ int base64_decode(const char *text, struct buffer *out, struct error *err)
 	unsigned char values[256] = { 0 };
 	for (unsigned char i = 0; digits[i]; i++)
 		values[(unsigned char)digits[i]] = i;
-	buffer_reserve(out, count);
-	uint32_t bits = 0;
-	for (size_t i = 0; i < count; i++) {
-		bits = bits << 6 | values[(unsigned char)text[i]];
-		if (i % 4)
-			out->data[out->length++] = (char)(bits >> (6 - 2 * (i % 4)));
+	buffer_reserve(out, (count + padding) / 4 * 3);
+	char *at = out->data + out->length;
+	for (const unsigned char *in = (const unsigned char *)text; *in; in += 4) {
+		int bits = values[in[0]] << 18 | values[in[1]] << 12 | values[in[2]] << 6 |
+			   values[in[3]];
+		*at++ = (char)(bits >> 16);
+		*at++ = (char)(bits >> 8);
+		*at++ = (char)bits;
 	}
+	out->length += count * 3 / 4;
 	out->data[out->length] = '\0';
 	return 0;
 }

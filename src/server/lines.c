@@ -5,11 +5,13 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/cleanup.h"
 #include "base/json.h"
 #include "base/utf8.h"
 
 enum {
 	READ_BYTES = 64 << 10,
+	LONG_STRING_BYTES = 4 << 10,
 	KEPT_BYTES = 4 << 20, /* an empty buffer that is larger goes back to the system */
 };
 
@@ -96,10 +98,61 @@ void line_reader_free(struct line_reader *reader)
 	reader->start = reader->looked = 0;
 }
 
+static bool stands_for_itself(char c)
+{
+	return c >= ' ' && c <= '~' && c != '"' && c != '\\';
+}
+
+/* Gives `text` to the member, of `object` or of one within it, whose string is a lone NUL. */
+static bool fill_gap(json_t *object, struct line text)
+{
+	const char *name;
+	json_t *value;
+	json_object_foreach(object, name, value) {
+		if (json_string_length(value) == 1 && !*json_string_value(value))
+			return json_string_setn_nocheck(value, text.text, text.length) == 0;
+		if (fill_gap(value, text))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * A long line is mostly one string of base64, which jansson reads slowly. So it reads the line with
+ * a NUL in the place of the string at its middle. NULL if that is no member's whole, plain value.
+ */
+static json_t *parse_around_middle(struct line line)
+{
+	size_t start = line.length / 2, end = start;
+	while (start > 0 && stands_for_itself(line.text[start - 1]))
+		start--;
+	while (end < line.length && stands_for_itself(line.text[end]))
+		end++;
+	if (end - start < LONG_STRING_BYTES)
+		return NULL;
+
+	static const char gap[] = "\\u0000";
+	AUTO_BUFFER struct buffer rest = { 0 };
+	buffer_add_bytes(&rest, line.text, start);
+	buffer_add(&rest, gap);
+	buffer_add_bytes(&rest, line.text + end, line.length - end);
+	/* Ours must be the only NUL, spelt or raw. */
+	if (strlen(rest.data) != rest.length || strstr(rest.data, gap) != rest.data + start ||
+	    strstr(rest.data + start + 1, gap))
+		return NULL;
+	json_auto_t *value =
+		json_loadb(rest.data, rest.length, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, NULL);
+	struct line middle = { line.text + start, end - start };
+	return fill_gap(value, middle) ? TAKE(value) : NULL;
+}
+
 json_t *line_parse(struct line line, struct error *err)
 {
 	json_error_t problem;
-	json_t *value = json_loadb(line.text, line.length, JSON_REJECT_DUPLICATES, &problem);
+	json_t *value = parse_around_middle(line);
+	if (value)
+		return value;
+	value = json_loadb(line.text, line.length, JSON_REJECT_DUPLICATES, &problem);
 	if (json_is_object(value))
 		return value;
 	if (value)

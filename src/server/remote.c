@@ -4,6 +4,7 @@
 #include "base/environment.h"
 #include "base/path.h"
 #include "base/words.h"
+#include "server/base64.h"
 #include "server/limit.h"
 #include "server/uri.h"
 #include "store/session.h"
@@ -97,13 +98,54 @@ static void on_file_work_end(struct worker *worker, const json_t *outcome)
 			     json_incref(member(outcome, "result")));
 }
 
+static int start_file_work(struct call *call, const struct worker_hooks *hooks)
+{
+	json_auto_t *order = json_pack("{ss sO}", "work", call->method, "params", call->params);
+	int r = remote_place_order(call, order);
+	struct worker_request request = { .hooks = hooks, .changes_files = true };
+	return r < 0 ? r : worker_start(call, &request, TAKE(order));
+}
+
 static int file_work(struct call *call)
 {
 	static const struct worker_hooks hooks = { .on_end = on_file_work_end };
-	json_auto_t *order = json_pack("{ss sO}", "work", call->method, "params", call->params);
-	int r = remote_place_order(call, order);
-	struct worker_request request = { .hooks = &hooks, .changes_files = true };
-	return r < 0 ? r : worker_start(call, &request, TAKE(order));
+	return start_file_work(call, &hooks);
+}
+
+static void on_content(struct worker *worker, enum worker_stream stream, const char *bytes,
+		       size_t length)
+{
+	if (stream == WORKER_STDOUT)
+		buffer_add_bytes(worker->context, bytes, length);
+}
+
+/* The reply is written by hand, since jansson is slow with a long string. */
+static void on_read_end(struct worker *worker, const json_t *outcome)
+{
+	AUTO_FREE struct buffer *gathered = worker->context;
+	AUTO_BUFFER struct buffer content = *gathered;
+	bool is_whole = member(outcome, "result") &&
+			member_count(outcome, "result") == (json_int_t)content.length;
+	if (worker_refuse_if_failed(worker, outcome, is_whole))
+		return;
+	struct buffer *out = &worker->server->out.queue;
+	buffer_add(out, "{\"id\":");
+	json_add_compact(out, worker->call_id);
+	buffer_add(out, ",\"result\":{\"dataBase64\":\"");
+	base64_encode(content.data, content.length, out);
+	buffer_add(out, "\"}}\n");
+}
+
+static int read_file(struct call *call)
+{
+	static const struct worker_hooks hooks = { .on_output = on_content, .on_end = on_read_end };
+	int r = start_file_work(call, &hooks);
+	if (r < 0)
+		return r;
+	struct buffer *content = must_realloc(NULL, 1, sizeof(*content));
+	*content = (struct buffer){ 0 };
+	call->server->workers->context = content;
+	return 0;
 }
 
 #define PATH_FIELDS(...) FIELDS(__VA_ARGS__, MAY("sandbox", OBJECT), MAY("followSymlinks", FLAG))
@@ -116,7 +158,7 @@ static const struct method methods[] = {
 	{ "fs/canonicalize", file_work, PATH_FIELDS(MUST("path", TEXT)) },
 	{ "fs/readDirectory", file_work, PATH_FIELDS(MUST("path", TEXT)) },
 	{ "fs/walk", file_work, PATH_FIELDS(MUST("path", TEXT), MUST("options", OBJECT)) },
-	{ "fs/readFile", file_work, PATH_FIELDS(MUST("path", TEXT)) },
+	{ "fs/readFile", read_file, PATH_FIELDS(MUST("path", TEXT)) },
 	{ "fs/writeFile", file_work, PATH_FIELDS(MUST("path", TEXT), MUST("dataBase64", TEXT)) },
 	{ "fs/copy", file_work,
 	  PATH_FIELDS(MUST("sourcePath", TEXT), MUST("destinationPath", TEXT)) },

@@ -29,7 +29,7 @@ void work_carry_out(const struct server *server, const json_t *order, int events
 /* Gets ready for a command like `model`, and then does the same for the line on `order_fd`. */
 void work_stand_by(const struct server *server, const json_t *model, int order_fd, int events_fd);
 
-/* For an fs/ method. Returns the `end` event. */
+/* For an fs/ method. Returns the `end` event. fs/readFile prints the file, and gives its size. */
 json_t *work_on_files(struct job *job, const char *method, const json_t *params);
 
 /* Adds a line on how to get a question asked, if one would have helped and could not be put. */

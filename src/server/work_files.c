@@ -1,4 +1,6 @@
 /* The fs/ methods of the exec-server protocol, inside a worker. */
+#include <stdio.h>
+
 #include "base/cleanup.h"
 #include "exec/changes.h"
 #include "exec/consent.h"
@@ -104,11 +106,12 @@ static int walk(struct task *task)
 static int read_file(struct task *task)
 {
 	AUTO_BUFFER struct buffer content = { 0 };
-	AUTO_BUFFER struct buffer encoded = { 0 };
 	int r = files_read(&task->files, task->path, &content);
-	base64_encode(content.data, content.length, &encoded);
-	task->result = json_pack("{ss}", "dataBase64", buffer_text(&encoded));
-	return r;
+	if (r < 0)
+		return r;
+	task->result = json_integer((json_int_t)content.length);
+	size_t sent = fwrite(buffer_text(&content), 1, content.length, stdout);
+	return sent == content.length && fflush(stdout) == 0 ? 0 : -EIO;
 }
 
 static int write_content(struct task *task, const struct buffer *content)

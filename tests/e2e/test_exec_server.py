@@ -232,6 +232,18 @@ def test_file_operations_obey_the_policy(box):
     assert os.listdir(box.outside) == ["a"] and len(os.listdir(box.ws / "tree")) == 2
 
 
+@once
+def test_files_of_any_length_come_back_whole_when_read_at_once(box):
+    remote = start(box)
+    files = {f"ws/{size}": os.urandom(size) for size in (0, 1, 2, 3, 1_000_000, 3_000_002)}
+    for path, content in files.items():
+        assert remote.fs("writeFile", path, dataBase64=encode(content)) == {}
+        assert (box.root / path).read_bytes() == content
+    calls = [remote.send("fs/readFile", path=(box.root / path).as_uri()) for path in files]
+    for number, content in zip(calls, files.values()):
+        assert remote.result(number) == {"dataBase64": encode(content)}
+
+
 def converse(box, remote):
     """Everything that must be the same from Codex."""
     def plain(reply):

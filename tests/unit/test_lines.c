@@ -97,12 +97,59 @@ static void a_slow_reader_gets_everything_and_a_lost_one_nothing(void **state)
 	close(ends[1]);
 }
 
+static void a_long_string_is_read_as_jansson_reads_it(void **state)
+{
+	(void)state;
+	/* Each * is a long run of digits, and each @ a NUL. */
+	static const char *const forms[] = {
+		"{'a':'','b':{'c':'x','d':'*'},'e':''}",
+		"{'a':['*'],'b':''}",
+		"{'*':''}",
+		"{'*':1,'a':'\\u0000'}",
+		"{'a':'\\u0000','b':'*'}",
+		"{'a':'*','b':'\\u0000'}",
+		"{'a':'*','b':'\\\\u0000'}",
+		"{'a':'*','n':1@,'b':'\\u0000'}",
+		"{'a':'*','a':1}",
+		"{'a':'\\'*'}",
+		"{'a':'\\n*'}",
+		"{'a':'\\u0041*'}",
+		"{'a':'\\q*'}",
+		"{'a':'*\\n'}",
+		"{'a':'*\t'}",
+		"{'a':'*\xc3\xa9'}",
+		"{'a':'*\xff'}",
+		"{'a':'*'} x",
+		"{'a':'*",
+		"{'a':*}",
+		"'*'",
+		"*",
+	};
+	FOR_EACH(form, ROWS(forms)) {
+		AUTO_BUFFER struct buffer text = { 0 };
+		for (const char *at = *form; *at; at++)
+			if (*at == '*')
+				buffer_printf(&text, "%0*d", 1 << 16, 7);
+			else if (*at == '@')
+				buffer_add_bytes(&text, "", 1);
+			else
+				buffer_add_bytes(&text, *at == '\'' ? "\"" : at, 1);
+		struct error err;
+		json_auto_t *ours = line_parse((struct line){ text.data, text.length }, &err);
+		json_auto_t *plain =
+			json_loadb(text.data, text.length, JSON_REJECT_DUPLICATES, NULL);
+		if (plain ? !json_equal(ours, plain) : ours != NULL)
+			fail_msg("%s", *form);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(lines_come_whole_however_they_were_saved_or_cut),
 		cmocka_unit_test(a_long_line_is_refused_once_and_the_next_is_read),
 		cmocka_unit_test(a_slow_reader_gets_everything_and_a_lost_one_nothing),
+		cmocka_unit_test(a_long_string_is_read_as_jansson_reads_it),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
