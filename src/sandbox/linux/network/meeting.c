@@ -6,6 +6,7 @@
 
 #include "base/hash.h"
 #include "base/path.h"
+#include "base/wait.h"
 #include "sandbox/linux/kernel.h"
 
 #define MEETING_FILE "loopback.1"
@@ -90,7 +91,7 @@ int meeting_find(void)
 	if (meeting.fd < 0)
 		return -1;
 	choose_circle();
-	for (int tries = MEETING_PATIENCE_MS * 1000 / RETRY_MICROSECONDS; tries > 0; tries--) {
+	for (int64_t end = time_steady_ms() + MEETING_PATIENCE_MS;;) {
 		int alone = set_door(F_WRLCK);
 		int entered = alone == -EAGAIN ? set_door(F_RDLCK) : alone;
 		if (entered < 0 && entered != -EAGAIN)
@@ -101,6 +102,8 @@ int meeting_find(void)
 		if (pidfd >= 0 || alone == 0)
 			return pidfd;
 		(void)set_door(F_UNLCK);
+		if (time_steady_ms() > end)
+			break;
 		nanosleep(&(struct timespec){ .tv_nsec = RETRY_MICROSECONDS * 1000L }, NULL);
 	}
 	meeting_close();
