@@ -1,18 +1,22 @@
 """The limits of the proxy and of name lookups. Those on time are tried on a clock that we hold."""
 
 import contextlib
+import math
 import os
 import re
 import resource
+import select
 import signal
 import socket
 import struct
+import time
 from pathlib import Path
 
 import pytest
 
+from support import hosts
 from support.approver import WAIT, give, waiting
-from support.box import REMOTE, wait_until
+from support.box import PATIENCE, REMOTE, wait_until
 from support.limits import KIB, Table
 from support.wire import (HOSTS, Wire, hello, is_quiet, read, read_all, read_head, status)
 
@@ -186,6 +190,31 @@ def names_looked_up(wire, size):
     return None if len(found) == size else "no address"
 
 
+@limit(256, "lost")
+def lookups_in_a_session(wire, size):
+    wire.start(flags=["--session", "one"])
+    first, *_, last = [wire.inside("resolver(socket.SOCK_DGRAM)") for _ in range(size)]
+    for client in first, last:
+        client.send(query_for("a"))
+    last.recv(512)
+    with contextlib.suppress(ConnectionRefusedError):
+        if not is_quiet(first, PATIENCE if size == 256 else 0.5) and first.recv(512):
+            return None
+    return "lost"
+
+
+@limit(1024, "Too many open files")
+def lookups_without_namespaces(wire, size):
+    need_descriptors(2 * size)
+    wire.box.host = hosts.HOSTS["no_namespaces"]
+    wire.start()
+    *_, last = [wire.inside("resolver(socket.SOCK_DGRAM)") for _ in range(size)]
+    if isinstance(last, str):
+        return last
+    last.send(query_for("a"))
+    assert name_in(last.recv(512)) == b"a"
+
+
 def datagram_relay(wire, **options):
     """A function that sends to a host and port, from one client, and waits until it was read."""
     _, reply = wire.start("enable_socks5_udp = true", **options).socks(3, b"\1" + bytes(6))
@@ -245,7 +274,7 @@ def hold_clock(wire):
     clock = wire.box.write("clock", struct.pack("q", 0))
     wire.box.preload("ultari-proxy", "held_clock", f"HELD_CLOCK={clock}")
 
-    def wait(ms):
+    def wait(ms, settle=settle):
         settle(wire)
         with open(clock, "r+b", buffering=0) as file:
             [now] = struct.unpack("q", file.read())
@@ -309,14 +338,77 @@ def silence_in_limited_mode(wire):
     return wire.start('mode = "limited"').tunnel()
 
 
+def connect_in_vain(wire, server, host):
+    server.listen(0)
+    wire.outside().connect(server.getsockname())  # Which fills the server's queue.
+    client = wire.get(host)
+    wait_until(lambda: is_connecting(wire, server), "the proxy's attempt")
+    return client
+
+
+def is_connecting(wire, server):
+    address, port = server.getsockname()
+    peer = f"{struct.unpack('I', socket.inet_aton(address))[0]:08X}:{port:04X}"
+    return f"{peer} 02 " in Path(f"/proc/{wire.box.holder}/net/tcp").read_text()
+
+
 @time_limit(30 * SECOND, "504")
 def time_to_connect(wire):
-    wire.server.listen(0)
-    wire.outside().connect((REMOTE, wire.port))  # Which fills the server's queue.
-    client = wire.start().get()
-    sockets = Path(f"/proc/{wire.box.holder}/net/tcp")
-    wait_until(lambda: f":{wire.port:04X} 02 " in sockets.read_text(), "the proxy's attempt")
-    return client
+    return connect_in_vain(wire.start(), wire.server, "a.test:{port}")
+
+
+@limit(SECOND, "given up", margin=1)
+def time_for_one_of_several_addresses(wire, size):
+    wait = hold_clock(wire)
+    (wire.box.outside / "hosts").write_text(
+        HOSTS + "127.0.1.1 remote.test\n127.0.1.2 remote.test\n")
+    silent, second = (wire.listen(f"127.0.1.{n}", wire.port) for n in (1, 2))
+    wire.start(flags=["--grant=host:127.0.1.1", "--grant=host:127.0.1.2"])
+    connect_in_vain(wire, silent, "remote.test:{port}")
+    wait(size)
+    if is_connecting(wire, silent):
+        return None
+    read_head(wire.accept(second))
+    return "given up"
+
+
+def clog(wire):
+    """Returns a server that has read nothing, and the number of bytes on their way to it."""
+    wire.server.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 16 * KIB)
+    client, server, sent = wire.start().tunnel(), wire.accept(), 0
+    while select.select([], [client], [], 0.5)[1]:
+        sent += client.send(bytes(64 * KIB))
+    return server, sent
+
+
+def arrives(server, size):
+    with contextlib.suppress(ConnectionResetError):
+        return len(read(server, size)) == size
+    return False
+
+
+@limit(2 * SECOND, "dropped", margin=1, slow=True)
+def time_without_progress_after_the_end(wire, size):
+    wait = hold_clock(wire)
+    server, sent = clog(wire)
+    proxy = wire.proxy()
+
+    def rounds():
+        try:
+            facts = (proxy / "status").read_text()
+        except (FileNotFoundError, ProcessLookupError):
+            return math.inf
+        return math.inf if "zombie" in facts else int(facts.split("voluntary_ctxt_switches:")[1]
+                                                      .split()[0])
+
+    def go_round(_):
+        """Only a proxy that is finishing wakes by itself."""
+        enough = rounds() + 20
+        wait_until(lambda: rounds() >= enough, "the proxy to look at its clock")
+
+    wire.let_exit()
+    wait(size, go_round)
+    return None if arrives(server, sent) else "dropped"
 
 
 @limit(5 * MINUTE, "closed", margin=1)
@@ -353,3 +445,29 @@ def test_an_open_tunnel_may_idle_for_ever(wire):
     wait(1000 * HOUR)
     server.sendall(b"late")
     assert read(client, 4) == b"late"
+
+
+@pytest.mark.slow
+def test_the_run_ends_although_the_proxy_would_wait_for_ever(wire):
+    hold_clock(wire)
+    server, sent = clog(wire)
+    wire.end()
+    assert not arrives(server, sent)
+
+
+def test_a_new_authority_is_made_for_each_thirty_days(wire):
+    def period():
+        return int(time.time()) // (30 * 24 * 3600)
+
+    def certificate():
+        path = Path(wire.start('mode = "limited"').inside("os.environ['SSL_CERT_FILE']"))
+        wire.end()
+        return path, path.read_text()
+
+    earliest = period()
+    path, text = certificate()
+    assert earliest <= int(path.stem) <= period()
+    assert certificate() == (path, text) or period() > earliest
+    for file in list(path.parent.glob(f"{path.stem}.*")):
+        file.rename(file.with_stem(str(earliest - 1)))
+    assert certificate()[1] != text

@@ -3,18 +3,19 @@
 import base64
 import json
 import os
+import select
 
 import pytest
 
 import test_exec_server as remote
 import test_mcp as mcp
 import test_reviewer as reviewer
-from support.box import wait_until
+from support.box import PATIENCE, wait_until
 from support.limits import KIB, MIB, Table
 from support.mounts import remount
 from support.probe import outside
 from support.reviewing import Model, verdict, wrap
-from support.rpc import encode, serve
+from support.rpc import Client, encode, serve
 
 pytestmark = pytest.mark.once
 limit = Table()
@@ -33,6 +34,22 @@ def line_bytes(box, size):
     app = serve(box)
     app.write(b'{"id": 9, "method": "permissionProfile/list", "params": {}}'.ljust(size) + b"\n")
     return app.take(lambda message: "id" in message).get("error", {}).get("message")
+
+
+@limit(8 * MIB, "held up", margin=MIB)
+def replies_unread(box, size):
+    """Each refusal gives its request's long id back."""
+    app = serve(box)
+    line = json.dumps({"id": "i" * 4000, "method": "none"}).encode() + b"\n"
+    count = 0
+    while count < size // len(line):
+        if not select.select([], [app.sink], [], PATIENCE if size < 8 * MIB else 0.5)[1]:
+            break
+        app.write(line)
+        count += 1
+    for _ in range(count):
+        app.take(lambda message: "error" in message)
+    return None if count == size // len(line) else "held up"
 
 
 @limit(1024, "1024 commands", slow=True)
@@ -227,6 +244,21 @@ def mcp_tools_with_hints(box, size):
              for n in range(len(mcp.TOOLS), size)]
     client.request("tools/list", tools=tools)
     return mcp_refusal(client, params={"name": tools[-1]["name"]})
+
+
+@limit(64, "isError")
+def mcp_listings_unanswered(box, size):
+    """The server is `cat`, so the client writes its answers too."""
+    box.config(mcp.WRITABLE)
+    relay = Client.start(box, *box.command("mcp", "--name", "box", "--", "cat"))
+    for n in range(size):
+        relay.write({"id": n, "method": "tools/list"})
+    tools = [{"name": "look", "annotations": {"readOnlyHint": True}}]
+    relay.write({"id": 0, "result": {"tools": tools}})
+    relay.result(0)
+    relay.write({"id": "call", "method": "tools/call", "params": {"name": "look"}})
+    reply = relay.take(lambda message: message["id"] == "call")
+    return None if "method" in reply else json.dumps(reply)
 
 
 def review(box, reply, *words, **settings):

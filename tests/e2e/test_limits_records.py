@@ -9,9 +9,10 @@ import time
 
 import pytest
 
-from support.approver import WAIT, records, sh_with, waiting
+from support.approver import WAIT, give, records, sh_with, waiting
 from support.box import PATIENCE, wait_until
 from support.limits import KIB, MIB, Table, lines
+from support.rpc import serve
 
 pytestmark = pytest.mark.once
 limit = Table()
@@ -110,6 +111,22 @@ def age_of_a_session(box, size):
     sh_with(box, "session", "touch ../outside/a", flags=SESSION)
     age(state(box).glob("sessions/*/*"), size)
     return "expired" if box.run("touch", "../outside/a", flags=SESSION).returncode else None
+
+
+@limit(DAY, "expired", margin=600)
+def age_of_a_turns_approval(box, size):
+    app = serve(box, "-s", "workspace-write")
+    thread = app.thread()
+    number = app.begin(thread, "touch ../outside/a")
+    app.question()
+    give(box, waiting(box)[0], "turn")
+    app.result(number)
+    [file] = [path for path in state(box).glob("sessions/*/*") if "given_ms" in path.read_text()]
+    saved = json.loads(file.read_text())
+    file.write_text(json.dumps({**saved, "given_ms": saved["given_ms"] - 1000 * size}) + "\n")
+    app.begin(thread, "touch ../outside/a")
+    reply = app.take(lambda message: "id" in message)
+    return "expired" if "method" in reply else reply["result"]["item"]["exitCode"] or None
 
 
 @limit(MIB, "cut", margin=KIB)

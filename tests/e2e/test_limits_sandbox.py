@@ -9,7 +9,8 @@ from support.approver import WAIT, attend, sh_with
 from support.box import wait_until
 from support.git import GRANT, host_git, make_repository
 from support.hosts import HOSTS
-from support.limits import GIB, MIB, Table, comments, lines
+from support.limits import GIB, MIB, Table, comments, lines, path_of
+from support.mounts import remount
 from support.probe import inside
 
 pytestmark = pytest.mark.once
@@ -80,10 +81,10 @@ def runs_that_read_back_new_entries_of_home(box, size):
     return None if result.stdout == "a\n" else result.stdout
 
 
-def without_namespaces(box):
+def without_namespaces(box, *flags):
     box.host = HOSTS["no_namespaces"]
     box.isolate(net=True)
-    probe = inside(box)
+    probe = inside(box, *flags)
     probe.do("from socket import *")
     return probe
 
@@ -96,6 +97,22 @@ def abstract_addresses(box, size):
     return probe.error(r"socket(AF_UNIX).connect('\0first')")
 
 
+def listen_often(probe, count):
+    """Returns the address of the last socket, which stays open."""
+    for left in range(count, 0, -50_000):
+        probe.do(f"for _ in range({min(left, 50_000)}): last = socket(); last.listen()")
+    return ("127.0.0.1", probe.do("last.getsockname()[1]"))
+
+
+@limit(16384, "ECONNREFUSED", slow=True)
+def sockets_shared_with_a_session(box, size):
+    owner = without_namespaces(box, "--session", "one")
+    address = listen_often(owner, size)
+    owner.do(f"create_connection({address})")
+    other = inside(box, "--session", "one")
+    return other.error(f"import socket; socket.create_connection({address})")
+
+
 @limit(65536, "ENOSPC", slow=True)
 def system_v_objects(box, size):
     """The kernel allows 32,000 queues, as many semaphores and 4,096 segments."""
@@ -106,6 +123,35 @@ def system_v_objects(box, size):
     assert probe.do("min(min(c.msgget(0, 0o600), c.semget(0, 1, 0o600))"
                     "for _ in range(32000))") >= 0
     return probe.error(f"for _ in range({size - 64000}): libc('shmget', 0, 1, 0o600)")
+
+
+def change_linked_file(box, first, second):
+    inside(box, *WRITES).do(f"write('{first}')")
+    assert (box.ws / first).read_text() == "changed"
+    return None if (box.ws / second).read_text() == "changed" else "copied"
+
+
+@limit(256, "copied")
+def hard_links_of_a_file(box, size):
+    first = box.write("ws/0")
+    for n in range(1, size):
+        os.link(first, box.ws / str(n))
+    return change_linked_file(box, "0", "1")
+
+
+@limit(1 << 20, "copied", slow=True)
+def entries_searched_for_hard_links(box, size):
+    """One folder is seen in many places. The file's names lie deepest, so they are found last."""
+    box.isolate()
+    os.link(box.write("ws/a/b/first"), box.ws / "a/b/second")
+    full, rest = divmod(size - 4, 4095)
+    filler = box.write("outside/0")
+    for n in range(1, 4094):
+        os.link(filler, box.outside / str(n))
+    for n in range(full + rest):
+        box.mkdir(f"ws/{n}")
+    remount(box, f"for n in $(seq 0 {full - 1}); do mount --bind outside ws/$n; done")
+    return change_linked_file(box, "a/b/first", "a/b/second")
 
 
 def save(box, name, content, size=None):
@@ -191,6 +237,27 @@ def nested_globs(box, size):
     return nested(box, '"**/*.{n}" = "deny"', size)
 
 
+@limit(16384, "for a sandbox inside another")
+def nested_rules(box, size):
+    box.config('[permissions.p]\nextends = ":read-only"\nnetwork.enabled = true\n'
+               "[permissions.p.network.domains]\n" + lines('"n{n}.test" = "deny"', size))
+    return box.run(box.binary, "run", "-P", "p", "--", "true", flags=WRITES)
+
+
+@limit(16 * MIB, "16 MiB", margin=MIB, slow=True)
+def nested_request_bytes(box, size):
+    """A rule holds its path, and the key that named it."""
+    return nested(box, f'"{{n}}{path_of(3900)}" = "read"', size // 8000)
+
+
 @pytest.mark.parametrize("check", limit.rows)
 def test_limit(new_box, check):
     check(new_box)
+
+
+@pytest.mark.slow
+def test_own_sockets_are_remembered_up_to_their_limit(box):
+    """One run for both sides of the limit, since it takes long to get there."""
+    probe = without_namespaces(box)
+    probe.do(f"create_connection({listen_often(probe, 1 << 20)})")
+    assert probe.error(f"create_connection({listen_often(probe, 1)})") == "ECONNREFUSED"

@@ -80,7 +80,8 @@ TEST(a_key_counts_alone_and_after_a_pause)
 	FOR_EACH(input, ROWS(unfinished)) {
 		keys = (struct keys){ 0 };
 		keys_pass_over(&keys, *input, strlen(*input), 0);
-		assert_int_equal(keys_pick(&keys, "y", 1, KEYS_QUIET_TYPING_MS), 0);
+		assert_int_equal(keys_pick(&keys, "y", 1, 2999), 0);
+		assert_int_equal(keys_pick(&keys, "y", 1, 3000), 'y');
 	}
 }
 

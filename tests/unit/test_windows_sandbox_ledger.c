@@ -304,6 +304,27 @@ TEST(what_cannot_be_enforced_is_refused_with_a_remedy)
 	REFUSED(true, sandboxed = true, "did not keep the permissions");
 }
 
+TEST(a_token_holds_only_so_many_folders_and_protected_paths)
+{
+	AUTO_MODEL struct model model;
+	model_start(&model);
+	struct policy policy = policy_of(&model, false, "w" WS);
+	struct layout_input input = { .policy = &policy };
+	for (size_t count = 2; count <= 901; count++) {
+		const char *path =
+			arena_printf(&model.arena, "%s%zu", count % 2 ? WS "/" : WS, count);
+		paths_set(&policy.paths, &model.arena,
+			  (struct path_rule){ .path = path,
+					      .access = count % 2 ? ACCESS_READ : ACCESS_WRITE,
+					      .key = path });
+		struct layout layout;
+		struct error err;
+		if (count == 900)
+			assert_int_equal(layout_make(&input, &model.arena, &layout, &err), 0);
+	}
+	assert_refused(&model, &policy, "at most 900");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -318,6 +339,7 @@ int main(void)
 		cmocka_unit_test(a_workspace_that_was_renamed_is_not_opened_with_its_successor),
 		cmocka_unit_test(cleaning_waits_for_running_commands),
 		cmocka_unit_test(what_cannot_be_enforced_is_refused_with_a_remedy),
+		cmocka_unit_test(a_token_holds_only_so_many_folders_and_protected_paths),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

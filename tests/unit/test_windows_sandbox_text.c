@@ -43,14 +43,25 @@ TEST(command_lines)
 
 TEST(a_line_may_be_as_long_as_windows_allows)
 {
-	for (size_t over = 0; over < 2; over++) {
-		AUTO_ARENA struct arena arena = { 0 };
-		AUTO_BUFFER struct buffer line = { 0 };
-		size_t length = COMMAND_LINE_MAX - strlen("\"x.exe\" ") + over;
-		char *words[] = { memset(arena_alloc(&arena, length + 1), 'a', length), NULL };
-		struct error err;
-		assert_int_equal(command_line_build("x.exe", words, &line, &err) < 0, over);
-	}
+	const struct {
+		const char *program, *without_word;
+		size_t limit;
+	} rows[] = {
+		{ "x.exe", "\"x.exe\" ", 32766 },
+		{ "cmd.exe", "\"cmd.exe\" ", 8191 },
+		{ "x.bat", BATCH "\"\"x.bat\" \"", 8191 },
+	};
+	FOR_EACH(row, ROWS(rows))
+		for (size_t over = 0; over < 2; over++) {
+			AUTO_ARENA struct arena arena = { 0 };
+			AUTO_BUFFER struct buffer line = { 0 };
+			size_t length = row->limit - strlen(row->without_word) + over;
+			char *word = memset(arena_alloc(&arena, length + 1), 'a', length);
+			char *words[] = { word, NULL };
+			struct error err;
+			assert_int_equal(command_line_build(row->program, words, &line, &err) < 0,
+					 over);
+		}
 }
 
 TEST(variables)

@@ -227,9 +227,12 @@ class Wire:
     def open_files(self):
         return len(os.listdir(self.proxy() / "fd"))
 
+    def let_exit(self):
+        self._channel.close()
+
     def end(self):
         """Lets the command exit, and returns the denials."""
-        self._channel.close()
+        self.let_exit()
         result = finish(self.process)
         assert result.returncode == 0, result
         return json.loads((self.box.outside / "report").read_text())["denials"]
