@@ -146,6 +146,20 @@ def test_a_new_mount_is_seen_and_none_is_kept_busy(box, app):
 
 
 @once
+def test_commands_on_both_sides_of_what_a_warm_sandbox_takes_arrive_whole(app):
+    """It takes 256 words and 1,024 variables."""
+    usual = len(app.call("command/exec", command=["env", "-0"])["stdout"].split("\0")) - 1
+    for near in range(-2, 2):
+        words = [str(number) for number in range(256 + near)]
+        warm_up(app)
+        assert app.call("command/exec", command=["echo", *words])["stdout"].split() == words
+        given = {f"V{number}": "1" for number in range(1024 + near - usual)}
+        warm_up(app)
+        seen = app.call("command/exec", command=["env"], env=given)["stdout"].splitlines()
+        assert {f"{name}=1" for name in given} <= set(seen)
+
+
+@once
 def test_a_long_command_and_a_killed_sandbox_start_cold(app):
     warm_up(app)
     words = [str(number) for number in range(1000)]

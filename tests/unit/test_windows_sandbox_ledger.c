@@ -1,4 +1,8 @@
 /* Layouts and the ledger over many starts, in the model of Windows. */
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include "windows_model.h"
 
 #define WS "/C:/me/ws"
@@ -325,6 +329,30 @@ TEST(a_token_holds_only_so_many_folders_and_protected_paths)
 	assert_refused(&model, &policy, "at most 900");
 }
 
+TEST(a_glob_may_match_only_so_many_paths)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	char folder[] = "/var/tmp/ultari-glob-XXXXXX";
+	struct path_rule rule = { .path = mkdtemp(folder), .access = ACCESS_DENY, .key = "*.env" };
+	struct error err;
+	assert_non_null(rule.path);
+	assert_int_equal(glob_compile(&arena, rule.key, &rule.glob, &err), 0);
+	struct path_policy policy = { .globs = { &rule, 1 } }, within = { 0 }, past = { 0 };
+	int results[2] = { 0 };
+	for (int count = 1; count <= 901; count++) {
+		assert_int_equal(mkdir(arena_printf(&arena, "%s/%d.env", folder, count), 0700), 0);
+		if (count >= 900)
+			results[count - 900] = layout_expand_globs(
+				&policy, &arena, count == 900 ? &within : &past, &err);
+	}
+	for (int count = 1; count <= 901; count++)
+		rmdir(arena_printf(&arena, "%s/%d.env", folder, count));
+	rmdir(folder);
+	assert_int_equal(results[0], 0);
+	assert_int_equal(within.rules.count, 900);
+	assert_true(results[1] < 0 && strstr(err.message, "more than 900"));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -340,6 +368,7 @@ int main(void)
 		cmocka_unit_test(cleaning_waits_for_running_commands),
 		cmocka_unit_test(what_cannot_be_enforced_is_refused_with_a_remedy),
 		cmocka_unit_test(a_token_holds_only_so_many_folders_and_protected_paths),
+		cmocka_unit_test(a_glob_may_match_only_so_many_paths),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
