@@ -37,9 +37,9 @@ def broker(box):
     box.profile()
 
 
-def race(box, theirs, ours):
+def race(box, theirs, ours, start=None):
     """Repeats both for a second, and until ours has worked once."""
-    other = box.spawn(PYTHON, "-ISc", REPEAT, theirs)
+    other = (start or box.spawn)(PYTHON, "-ISc", REPEAT, theirs)
     other.stdout.readline()
     result = box.python(TRY, ours)
     other.kill()
@@ -191,3 +191,31 @@ opener = threading.Thread(target=lambda: open('name', 'w').close())
 opener.start()
 while opener.join(0.001) or opener.is_alive():
     os.close(os.open('fifo', os.O_RDWR))""")
+
+
+@pytest.mark.parametrize("theirs", [
+    "libc.link(b'twin', b'name'); libc.unlink(b'name')",
+    "libc.mknod(b'name', 0o100644, 0); libc.link(b'twin', b'next'); libc.rename(b'next', b'name');"
+    "libc.unlink(b'name')",
+    "libc.link(b'twin', b'name'); libc.rename(b'name', b'next'); libc.unlink(b'next')"],
+    ids=["free", "taken", "moving"])
+def test_file_of_the_hosts_cache_is_never_opened_in_the_place_of_another(box, theirs):
+    """Both are real commands here, since their brokers must take turns."""
+    cached = box.write("outside/cache/file", "kept")
+    os.link(cached, box.ws / "twin")
+    race(box, theirs, "open('name', 'w').close()", box.start)
+    assert cached.read_text() == "kept"
+
+
+@pytest.mark.parametrize("kind", ["SOCK_DGRAM", "SOCK_STREAM"])
+def test_socket_of_the_host_cannot_be_moved_over_one_that_is_being_bound(box, kind):
+    host = outside(box)
+    host.do(f"""from socket import *
+server = socket(AF_UNIX, {kind}); server.bind('host'); socket(AF_UNIX, {kind}).bind('stale')""")
+    probe = inside(box)
+    probe.do("from socket import *; own = socket(AF_UNIX); own.bind('own'); os.chmod('host', 0)")
+    for _ in ("with no right to connect", "with it"):
+        probe.refused("os.rename('host', 'moved')", "os.link('host', 'moved')")
+        probe.do("os.chmod('host', 0o600)")
+    probe.do("os.rename('own', 'a'); os.link('a', 'b'); os.rename('stale', 'c')")
+    assert sorted(os.listdir(box.ws)) == ["a", "b", "c", "host"]

@@ -10,8 +10,8 @@
 
 #include "base/linux/pty_relay.h"
 #include "base/status.h"
-#include "sandbox/linux/broker/git_turns.h"
 #include "sandbox/linux/broker/tracer.h"
+#include "sandbox/linux/broker/turns.h"
 #include "sandbox/linux/broker/waits.h"
 #include "sandbox/linux/discard.h"
 #include "sandbox/linux/identity.h"
@@ -116,9 +116,9 @@ static void on_stop(struct supervisor *supervisor, int signal)
 	struct terminal *terminal = &supervisor->launch.terminal;
 	if (!terminal_follows_stops(terminal))
 		return;
-	git_turns_pause(true);
+	turns_pause(true);
 	terminal_follow_stop(terminal, signal);
-	git_turns_pause(false);
+	turns_pause(false);
 	channel_say(supervisor->channel, MESSAGE_RESUME, terminal->lent);
 }
 

@@ -11,11 +11,11 @@
 #include "sandbox/linux/broker/call.h"
 #include "sandbox/linux/broker/calls.h"
 #include "sandbox/linux/broker/git.h"
-#include "sandbox/linux/broker/git_turns.h"
 #include "sandbox/linux/broker/handlers.h"
 #include "sandbox/linux/broker/holding.h"
 #include "sandbox/linux/broker/sprint.h"
 #include "sandbox/linux/broker/threads.h"
+#include "sandbox/linux/broker/turns.h"
 #include "sandbox/linux/broker/waits.h"
 #include "sandbox/linux/holds/callers.h"
 #include "sandbox/linux/holds/newest.h"
@@ -39,7 +39,7 @@ static void dispatch(struct call *call)
 	if (rule)
 		calls_map_args(rule, call->raw.args, call->args);
 	long result = rule ? holding_run(call, rule->handle) : -ENOSYS;
-	git_turn_end();
+	turn_end(TURN_ON_GIT);
 	if (!call->put_back)
 		call_answer(call, result);
 	call->opened =

@@ -9,9 +9,9 @@
 #include "sandbox/linux/broker/git_guard.h"
 #include "sandbox/linux/broker/git_locks.h"
 #include "sandbox/linux/broker/git_trees.h"
-#include "sandbox/linux/broker/git_turns.h"
 #include "sandbox/linux/broker/git_vet.h"
 #include "sandbox/linux/broker/permit.h"
+#include "sandbox/linux/broker/turns.h"
 #include "sandbox/linux/kernel.h"
 
 enum { GIT_MAX_STAND_INS = 64, GIT_MAX_THWARTED = 64 };
@@ -55,7 +55,7 @@ static int save_from(const struct call *call, int source, const char *path, stru
 			    : file_read(AT_FDCWD, fd_link(source).path, limit, &save.content);
 	const char *why = NULL;
 	if (r == 0)
-		why = git_turn_take(GIT_TURN_SAVE)
+		why = turn_take(TURN_ON_GIT, TURN_ALONE)
 			      ? git_vet(&save)
 			      : "waited too long for another command; try again";
 	if (r == -EFBIG)
@@ -86,7 +86,7 @@ static void settle_stand_in(struct broker *broker, size_t at)
 		refuse(call, stand_in->path,
 		       arena_printf(&stand_in->arena, "could not save it: %s", strerror(-r)));
 	drop_stand_in(at);
-	git_turn_end(); /* the call that comes next may be a long one */
+	turn_end(TURN_ON_GIT); /* the call that comes next may be a long one */
 }
 
 void git_catch_up(struct broker *broker)
@@ -224,7 +224,7 @@ static int remove_name(const struct place *place)
 {
 	AUTO_CLOSE int parent = git_open_parent(place->path);
 	int flags = S_ISDIR(place->st.st_mode) ? AT_REMOVEDIR : 0;
-	int r = parent < 0 ? parent : or_errno(unlinkat(parent, place->name, flags));
+	int r = parent < 0 ? parent : or_errno(IN_TURN(unlinkat(parent, place->name, flags)));
 	if (r == 0)
 		git_lock_forget(place->path);
 	return r;
@@ -279,11 +279,12 @@ static long rename_lock(struct place *from, const struct place *to, enum git_rol
 		return source < 0 ? source : target;
 	bool stays_lock = git_is_lock(role, to->name) && place_pin(from) == 0;
 	/* The host may be taking that lock just now. Not every file system knows the flag. */
-	int r = to->exists || role != GIT_LOCK ? -EINVAL
-					       : or_errno(renameat2(source, from->name, target,
-								    to->name, RENAME_NOREPLACE));
+	int r = to->exists || role != GIT_LOCK
+			? -EINVAL
+			: or_errno(IN_TURN(renameat2(source, from->name, target, to->name,
+						     RENAME_NOREPLACE)));
 	if (r == -EINVAL)
-		r = or_errno(renameat(source, from->name, target, to->name));
+		r = or_errno(IN_TURN(renameat(source, from->name, target, to->name)));
 	if (r == 0)
 		git_lock_forget(from->path);
 	if (r == 0 && stays_lock)

@@ -8,8 +8,8 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "policy/folding.h"
-#include "sandbox/linux/broker/git_turns.h"
 #include "sandbox/linux/broker/place.h"
+#include "sandbox/linux/broker/turns.h"
 #include "sandbox/linux/kernel.h"
 
 /* What a git folder's file said when it last looked like `st`. Each new link asks for these. */
@@ -234,8 +234,8 @@ bool git_trees_find(struct arena *arena, const struct path_policy *paths, const 
 		    git_tree_list *ret)
 {
 	struct search search = { .arena = arena, .paths = paths, .near = near };
-	bool complete =
-		!paths->git.folders.count || knowledge == &visitors || git_turn_take(GIT_TURN_ASK);
+	bool complete = !paths->git.folders.count || knowledge == &visitors ||
+			turn_take(TURN_ON_GIT, TURN_SHARED);
 	FOR_EACH(root, &paths->git.folders) {
 		/* Whoever may write the whole folder needs no detour. */
 		if (paths_access(paths, root->path) == ACCESS_WRITE)

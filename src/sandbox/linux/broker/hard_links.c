@@ -12,6 +12,7 @@
 #include "base/path.h"
 #include "sandbox/linux/broker/census.h"
 #include "sandbox/linux/broker/permit.h"
+#include "sandbox/linux/broker/turns.h"
 #include "sandbox/linux/kernel.h"
 #include "store/store.h"
 
@@ -67,9 +68,9 @@ static int replace_by_copy(const struct place *place, struct stat *ret)
 	if (r == 0)
 		r = or_errno(fstat(to, ret));
 	if (r == 0)
-		r = or_errno(renameat(folder, draft, folder, name));
+		r = or_errno(IN_TURN(renameat(folder, draft, folder, name)));
 	if (r < 0)
-		(void)unlinkat(folder, draft, 0);
+		(void)IN_TURN(unlinkat(folder, draft, 0));
 	return r;
 }
 
@@ -99,7 +100,7 @@ int hard_links_part(const struct call *call, struct place *place)
 		return 0;
 	int r = place_pin(place);
 	if (r < 0 || is_strangers(place) ||
-	    census_finds_all(&call->policy->paths, root, &place->st))
+	    census_finds_all(&call->policy->paths, root, place->file, &place->st))
 		return r;
 	struct stat copy = { 0 };
 	r = replace_by_copy(place, &copy);

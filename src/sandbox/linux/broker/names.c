@@ -9,11 +9,13 @@
 
 #include "base/linux/inode.h"
 #include "base/path.h"
+#include "sandbox/linux/broker/addresses.h"
 #include "sandbox/linux/broker/git.h"
 #include "sandbox/linux/broker/git_guard.h"
 #include "sandbox/linux/broker/handlers.h"
 #include "sandbox/linux/broker/hard_links.h"
 #include "sandbox/linux/broker/permit.h"
+#include "sandbox/linux/broker/turns.h"
 #include "sandbox/linux/holds/spares.h"
 #include "sandbox/linux/kernel.h"
 
@@ -113,13 +115,14 @@ long on_unlinkat(struct call *call)
 		return folder ? -ENOTDIR : -EISDIR;
 	RETURN_IF_GIT(git_unlink(call, &place));
 	r = permit(call, &place, PATH_REPLACE, "remove");
-	return r < 0 ? r : PERFORM(call, &place, unlinkat(place.parent, place.name, flags));
+	return r < 0 ? r
+		     : PERFORM(call, &place, IN_TURN(unlinkat(place.parent, place.name, flags)));
 }
 
 static int link_pinned(const struct place *from, int folder, const char *name)
 {
 	const struct fd_link link = fd_link(from->file);
-	return or_errno(linkat(AT_FDCWD, link.path, folder, name, AT_SYMLINK_FOLLOW));
+	return or_errno(IN_TURN(linkat(AT_FDCWD, link.path, folder, name, AT_SYMLINK_FOLLOW)));
 }
 
 long on_linkat(struct call *call)
@@ -150,7 +153,9 @@ long on_linkat(struct call *call)
 	if (permit(call, &from, PATH_WRITE, "link") < 0)
 		return permit_allows(call, &from, PATH_READ) ? -EXDEV : -EACCES;
 
-	r = hard_links_before_link(call, &from, &to);
+	r = addresses_before_move(&from);
+	if (r == 0)
+		r = hard_links_before_link(call, &from, &to);
 	if (r < 0)
 		return r;
 
@@ -173,6 +178,8 @@ static int permit_move(const struct call *call, struct place *from, const struct
 	    (!paths_move_keeps_rules(&call->policy->paths, from->path, to->path) ||
 	     git_enters_below(call, to)))
 		return -EXDEV;
+	if (r == 0)
+		r = addresses_before_move(from);
 	return r < 0 ? r : hard_links_before_move(call, from, to);
 }
 
@@ -194,10 +201,10 @@ static int replace_by_link(const struct call *call, const struct place *from,
 	if (r < 0)
 		return r;
 	if (suits_any_type(call, path_join(&arena, path_parent(&arena, to->path), name), to))
-		r = or_errno(renameat(to->parent, name, to->parent, to->name));
-	else if ((r = or_errno(unlinkat(to->parent, to->name, 0))) == 0)
+		r = or_errno(IN_TURN(renameat(to->parent, name, to->parent, to->name)));
+	else if ((r = or_errno(IN_TURN(unlinkat(to->parent, to->name, 0)))) == 0)
 		r = link_pinned(from, to->parent, to->name);
-	(void)unlinkat(to->parent, name, 0);
+	(void)IN_TURN(unlinkat(to->parent, name, 0));
 	return r;
 }
 
@@ -220,7 +227,7 @@ static int move_by_link(const struct call *call, struct place *from, const struc
 		r = replace_by_link(call, from, to);
 	if (r < 0)
 		return r == -EPERM || r == -EMLINK || r == -EOPNOTSUPP ? -EXDEV : r;
-	return PERFORM(call, from, unlinkat(from->parent, from->name, 0));
+	return PERFORM(call, from, IN_TURN(unlinkat(from->parent, from->name, 0)));
 }
 
 /* With a slash after its name, the kernel moves nothing but a folder. */
@@ -242,8 +249,8 @@ static int rename_places(const struct call *call, struct place *from, const stru
 	spell_with_type(from, source);
 	if (exchange)
 		spell_with_type(to, target);
-	return or_errno(
-		renameat2(from->parent, source, to->parent, exchange ? target : to->name, flags));
+	return or_errno(IN_TURN(
+		renameat2(from->parent, source, to->parent, exchange ? target : to->name, flags)));
 }
 
 long on_renameat2(struct call *call)

@@ -5,7 +5,7 @@
 #include <sys/eventfd.h>
 #include <sys/queue.h>
 
-#include "sandbox/linux/broker/git_turns.h"
+#include "sandbox/linux/broker/turns.h"
 #include "sandbox/linux/kernel.h"
 #include "sandbox/linux/process.h"
 
@@ -173,7 +173,7 @@ static int wait_unlocked(struct call *call, bool held, int (*block)(void *argume
 	struct wait wait = { .call = call, .thread = pthread_self(), .held = held };
 	set_listed(&wait, true);
 	(void)eventfd_write(waits.doorbell, 1);
-	git_turn_end();
+	turn_end(TURN_ON_GIT);
 	pthread_mutex_unlock(&call->broker->lock);
 
 	int r;
