@@ -125,7 +125,7 @@ int hook_answer(const struct site *site, struct job_request request, const char 
 	if (notebook)
 		LIST_PUSH(site->arena, &config.approved,
 			  (struct approved_grant){ arena_printf(site->arena, "write:%s", notebook),
-						   "the agent's notes" });
+						   .source = "the agent's notes" });
 	request.options = &config;
 	request.session = call->session;
 	AUTO_JOB struct job job = { 0 };

@@ -100,6 +100,7 @@ static int add_approved(struct loader *loader, const struct requirements *requir
 	if (r < 0)
 		return error_prefix(loader->err, r, "%s", approved->source);
 	grant.origin = flag_origin(approved->source);
+	grant.approved = !approved->typed;
 	const char *named = grant.target;
 	r = add_grant(loader, requirements, &grant);
 	if (r == 0 && grant_has_path(&grant) &&

@@ -11,6 +11,7 @@
 struct approved_grant {
 	const char *text;
 	const char *source; /* such as "approved for this project" */
+	bool typed;         /* no approval after all, but a --grant that is being loaded again */
 };
 
 typedef LIST_OF(struct approved_grant) approved_grant_list;

@@ -63,7 +63,7 @@ static void add_approved(struct job *job, approved_grant_list *list, string_list
 	FOR_EACH(grant, &grants)
 		LIST_PUSH(&job->arena, list,
 			  (struct approved_grant){ arena_strdup(&job->arena, *grant),
-						   job_source_of(lifetime) });
+						   .source = job_source_of(lifetime) });
 }
 
 const struct policy *consent_try(struct job *job, string_list grants, struct error *err)

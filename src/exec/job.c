@@ -79,15 +79,16 @@ static void add_saved_grants(void *context, const struct policy *policy)
 	/* Those of --grant are the last so far. */
 	for (size_t i = policy->grants.count - job->options.grants.count; i < policy->grants.count;
 	     i++)
-		LIST_PUSH(&job->arena, &job->typed,
-			  (struct approved_grant){
-				  grant_spell(&policy->grants.items[i], &job->arena), "--grant" });
+		LIST_PUSH(
+			&job->arena, &job->typed,
+			(struct approved_grant){ grant_spell(&policy->grants.items[i], &job->arena),
+						 "--grant", .typed = true });
 	job_read_saved(job);
 	FOR_EACH(saved, &job->saved)
 		if (saved->kind == SAVED_GRANT && !saved->script)
 			LIST_PUSH(&job->arena, &job->options.approved,
-				  (struct approved_grant){ saved->name,
-							   job_source_of(saved->lifetime) });
+				  (struct approved_grant){
+					  saved->name, .source = job_source_of(saved->lifetime) });
 }
 
 static int reload(struct job *job, struct error *err)
@@ -289,7 +290,7 @@ bool job_admits(struct job *job, const char *grant, struct error *err)
 {
 	AUTO_ARENA struct arena arena = { 0 };
 	AUTO_POLICY struct policy policy = { 0 };
-	struct approved_grant one = { grant, "request" };
+	struct approved_grant one = { grant, .source = "request" };
 	struct config_options options =
 		with_approved(job, (approved_grant_list){ &one, 1 }, &arena);
 	if (config_load(&options, &policy, err) == 0)

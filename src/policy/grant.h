@@ -29,6 +29,7 @@ struct grant {
 	const char *target;
 	uint16_t port;  /* 0 for none */
 	bool added_dir; /* it comes with a workspace root, not with an approval */
+	bool approved;  /* someone said yes to it: no flag or file gave it */
 	struct origin origin;
 };
 

@@ -301,6 +301,17 @@ def test_an_inner_runs_own_limits_are_no_question(box):
     assert not (box.outside / "file").read_text() and not (box.ws / "inner").exists()
 
 
+def test_inner_runs_inherit_approvals_and_no_flags(box):
+    for name in "typed", "approved":
+        box.write(f"outside/{name}")
+    inner = f"{box.binary} run -- {box.binary} explain --json write ../outside"
+    result = sh_with(box, "command",
+                     f"echo >../outside/approved; {inner}/approved >yes; {inner}/typed >no",
+                     flags=["--grant", "write:../outside/typed"])
+    decisions = [json.loads((box.ws / name).read_text())["decision"] for name in ("yes", "no")]
+    assert decisions == ["allow", "deny"], result.stderr
+
+
 def test_git_in_an_inner_run(box):
     make_repository(box)
     commit = nested(box, "git commit -qm next --allow-empty")

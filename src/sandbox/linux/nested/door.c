@@ -29,12 +29,6 @@ void door_set_depth(unsigned depth)
 	door.depth = depth;
 }
 
-/* As opposed to one that a flag or a line of a file gave. */
-static bool was_approved(const struct grant *grant)
-{
-	return grant->origin.source && grant->origin.source[0] != '-' && !grant->origin.line;
-}
-
 /* A new file each time, so that what a command does to its copy reaches no sibling. */
 int door_describe(const struct plan *plan, const struct policy *policy)
 {
@@ -42,7 +36,7 @@ int door_describe(const struct plan *plan, const struct policy *policy)
 	struct nest nest = { *policy, door.depth + 1, plan->namespaces, plan->holds_calls };
 	nest.policy.grants = (grant_list){ 0 };
 	FOR_EACH(grant, &policy->grants)
-		if (was_approved(grant))
+		if (grant->approved)
 			LIST_PUSH(&arena, &nest.policy.grants, *grant);
 	AUTO_WIRE struct wire wire = { 0 };
 	if (!wire_nest(&wire, &nest))

@@ -186,6 +186,13 @@ static void wire_grant(struct wire *wire, struct grant *grant)
 	wire->bad |= grant->kind == GRANT_HOST && !grant->target;
 }
 
+static void wire_approval(struct wire *wire, struct grant *grant)
+{
+	wire_grant(wire, grant);
+	if (wire->arena)
+		grant->approved = true;
+}
+
 /* All that decides on a host. */
 static void wire_hosts(struct wire *wire, struct network_policy *network)
 {
@@ -262,7 +269,7 @@ bool wire_nest(struct wire *wire, struct nest *nest)
 	NUMBER(nest->depth, NESTED_MAX_DEPTH + 1);
 	NUMBER(nest->namespaces, true);
 	NUMBER(nest->holds_calls, true);
-	LIST(nest->policy.grants, NESTED_MAX_ITEMS, wire_grant);
+	LIST(nest->policy.grants, NESTED_MAX_ITEMS, wire_approval);
 	struct error err;
 	if (wire_number(wire, nest->policy.paths.folded != NULL, true) && wire->arena)
 		wire->bad = folding_add(&nest->policy.paths, wire->arena, &err) < 0;
