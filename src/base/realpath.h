@@ -19,8 +19,7 @@ struct resolver {
 	/* The first name of which the disk gave no answer. Results are then not to be relied on. */
 	const char *unanswered;
 	int unanswered_errno;
-	const char
-		*unusable; /* a message, if that name is one that Windows would misread; or NULL */
+	const char *unusable; /* a message, if Windows would misread that name; or NULL */
 	/* The first folder that hid a name from us, and whose mode a command could have set. */
 	const char *closed;
 	struct known_name *buckets[RESOLVER_BUCKETS];

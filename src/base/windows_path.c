@@ -184,8 +184,7 @@ bool windows_path_is_absolute(const char *text)
 	       is_on_server(text);
 }
 
-/* Rewrites the `length` bytes at `path` to `out`, which may be no later than it. Returns its end.
- */
+/* Rewrites the `length` bytes at `path` to `out`, which is no later. Returns its end. */
 static char *write_native(char *out, const char *path, size_t length)
 {
 	bool on_server = is_on_server(path);

@@ -24,8 +24,7 @@ struct edge {
 	const char *op;
 	const char *target;
 	uint16_t port;
-	/* EDGE_HOST: "udp", "dns" or a proxy_protocol_name(). NULL once the host itself has passed.
-	 */
+	/* EDGE_HOST: "udp", "dns" or a proxy_protocol_name(). NULL once the host has passed. */
 	const char *protocol;
 	enum path_op path_op;            /* EDGE_PATH */
 	struct path_decision path;       /* EDGE_PATH */
@@ -66,12 +65,11 @@ struct plea {
 	const char *reason;
 };
 
-/* A command that an ultari inside runs in a sibling sandbox. It is told of as it starts and ends.
- */
+/* A command that an ultari inside runs in a sibling sandbox, as it starts and as it ends. */
 struct inner_run {
 	const char *id;
-	const char *command,
-		*cwd; /* a shell line; both are cut if very long, and NULL at the end */
+	/* The command is a shell line. Both are cut if very long, and NULL at the end. */
+	const char *command, *cwd;
 	int status;
 	int64_t ms;
 };

@@ -13,15 +13,14 @@ enum { FROM_USER, FROM_COMMAND, FROM_QUESTION };
 
 enum {
 	CHUNK_BYTES = 4096,
-	/* Nothing tells us when the command sets modes, so we look: before its output, and this
-	   often. */
+	/* Nothing tells us when the command sets modes, so we look before output, and this often.
+	 */
 	LOOK_MS = 20,
 	/* A command that ends within this never takes what was typed ahead for the next one. */
 	PATIENCE_MS = 200,
 	/* An echo that has not come by then was flushed. */
 	ECHO_MS = 2000,
-	/* More than a terminal holds. The background jobs of a stopped command may write for ever.
-	 */
+	/* More than a terminal holds. A stopped command's background jobs may write for ever. */
 	DRAIN_MAX_CHUNKS = 256,
 };
 

@@ -47,8 +47,7 @@ int host_probe(struct host *ret, struct error *err)
 	ret->old_seccomp = !filter_takes(FILTER_FLAG_WAIT_KILLABLE_RECV);
 	if (ret->old_seccomp)
 		ret->no_broker = "the kernel has no seccomp notifications of Linux 5.19 or later";
-	/* The broker would have to make the command's sockets, and cannot do so in its namespace.
-	 */
+	/* The broker would have to make the command's sockets, and cannot in its namespace. */
 	if (!ret->copies_descriptors && !ret->no_broker)
 		ret->no_namespaces = "pidfd_getfd is refused, as in a container";
 	if (host_refuses_namespaces())

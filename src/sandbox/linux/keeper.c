@@ -62,8 +62,7 @@ static _Noreturn void end_everything(const struct launch *launch)
 		ipc_remove_all();
 		shared_memory_remove(launch->shared_memory);
 	} else if (launch->stand_ins.count) {
-		/* The kernel does this when PID 1 exits, but the mounts must outlast the command.
-		 */
+		/* PID 1's exit would do this, but the mounts must outlast the command. */
 		kill(-1, SIGKILL);
 		while (waitpid(-1, NULL, __WALL) > 0)
 			;

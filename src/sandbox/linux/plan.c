@@ -104,15 +104,14 @@ static const char *broker_need(const struct policy *policy, const struct host *h
 		       "it with --grant write:.git";
 	if (policy->paths.folded)
 		return "on a file system that ignores case, a mount covers one spelling of a name "
-		       "only; "
-		       "keep the project on a Linux file system";
+		       "only; keep the project on a Linux file system";
 	if (root && root->access == ACCESS_WRITE)
 		return "a writable \":root\" would open the devices; name the folders to write "
 		       "instead";
 	if (network->reach == NETWORK_DIRECT && !network->link_local.on)
 		return "with the network on, link-local addresses cannot be closed; list the "
-		       "domains "
-		       "that you need, or accept that with `[ultari] link_local = \"allow\"`";
+		       "domains that you need, or accept that with "
+		       "`[ultari] link_local = \"allow\"`";
 	FOR_EACH(grant, &network->grants)
 		if (grant->kind == GRANT_PORT && network->reach != NETWORK_DIRECT)
 			return "nothing can lead a port: grant to the host; leave it out";

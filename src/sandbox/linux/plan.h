@@ -69,8 +69,7 @@ struct plan {
 	LIST_OF(struct wall_rule) walls;
 	/* Readable folders with something hidden below: their other entries are granted singly. */
 	string_list carved;
-	struct path_policy
-		hidden; /* only the denies, so that one below a folder is found at once */
+	struct path_policy hidden; /* the denies alone, to find one below a folder at once */
 	unsigned carved_rights;
 	string_list stand_ins; /* paths that must exist in order to be mounted on; parents first */
 };

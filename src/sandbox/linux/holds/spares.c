@@ -70,8 +70,7 @@ void spares_claim(const struct plan *plan, int (*allow)(void *context, int fd, b
 	}
 }
 
-/* The rule gives nothing new: the first policy lets all of it be read, and only the walls do not.
- */
+/* The rule gives nothing new: the first policy lets all of it be read, unlike the walls. */
 static bool needs_spare(const struct call *call, const struct place *place)
 {
 	const struct plan *plan = call_plan(call);

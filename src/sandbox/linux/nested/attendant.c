@@ -191,8 +191,7 @@ static int serve(struct error *err)
 	if (worker < 0)
 		return error_set(err, worker, "cannot start a sibling sandbox");
 	attend(worker, events);
-	/* The keeper and siblings of a killed worker end their commands, and are ours to wait for.
-	 */
+	/* A killed worker's keeper and siblings end their commands, and are ours to wait for. */
 	while (wait(NULL) > 0 || errno == EINTR)
 		;
 	return 0;

@@ -22,8 +22,7 @@ enum door_request {
 	DOOR_PROBE,    /* fails with EOPNOTSUPP, as any unknown request does */
 	DOOR_DESCRIBE, /* gives a file that holds a struct nest (wire.h) */
 	DOOR_SIBLING,  /* gives a link to a new sibling (link.h) */
-	/* Takes a struct plea (wire.h), its size, and room for PLEA_MAX_REPLY_BYTES. Gives 1 or 0.
-	 */
+	/* Takes a struct plea, its size, and room for PLEA_MAX_REPLY_BYTES. Gives 1 or 0. */
 	DOOR_PLEA,
 };
 

@@ -43,8 +43,7 @@ static bool show_output(struct relay *relay)
 
 void relay_pause(struct relay *relay)
 {
-	/* A stopped command's background jobs may write for ever; a terminal holds less than this.
-	 */
+	/* More than a terminal holds. A stopped command's background jobs may write for ever. */
 	enum { DRAIN_MAX_READS = 64 };
 	for (int i = 0; relay->master >= 0 && i < DRAIN_MAX_READS && show_output(relay); i++)
 		;
