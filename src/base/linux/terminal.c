@@ -85,8 +85,7 @@ static void admit(int signal)
 	sigprocmask(SIG_BLOCK, &one, NULL);
 }
 
-/* Stops our whole job, so that the user's shell sees it stop. Returns once it is continued. */
-static void stop_with(int signal, bool typed)
+void terminal_stop_job(int signal, bool typed)
 {
 	/* The terminal has told the others. A second signal could stop one of them again. */
 	kill(typed ? getpid() : 0, signal);
@@ -101,7 +100,7 @@ void terminal_follow_stop(struct terminal *terminal, int signal)
 	bool typed = terminal->stop_typed;
 	terminal->stop_typed = false;
 	if (!asks_for_terminal || !in_foreground(terminal))
-		stop_with(asks_for_terminal ? signal : SIGTSTP, typed);
+		terminal_stop_job(asks_for_terminal ? signal : SIGTSTP, typed);
 	terminal->lent = terminal->wanted && in_foreground(terminal);
 	if (terminal->pty)
 		pty_relay_lend(terminal->lent);

@@ -53,6 +53,9 @@ static inline bool terminal_follows_stops(const struct terminal *terminal)
 	return terminal->fd >= 0 || terminal->stop_typed;
 }
 
+/* Stops our whole job with a blocked `signal`, for the user's shell to see, until it goes on. */
+void terminal_stop_job(int signal, bool typed);
+
 /* The command was stopped by `signal`. Returns when it should go on, with `lent` set. */
 void terminal_follow_stop(struct terminal *terminal, int signal);
 

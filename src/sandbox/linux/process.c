@@ -1,7 +1,6 @@
 #include "sandbox/linux/process.h"
 
 #include <ctype.h>
-#include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
@@ -9,6 +8,7 @@
 #include <string.h>
 
 #include "base/cleanup.h"
+#include "base/host.h"
 
 /* Fields of /proc/PID/stat, counted from the one after the name. */
 enum { STAT_PARENT = 1, STAT_TERMINAL = 4 };
@@ -111,15 +111,10 @@ bool process_is_below(pid_t pid, pid_t ancestor)
 
 void process_list_numbers(const char *path, struct arena *arena, pid_list *ret)
 {
-	DIR *dir = opendir(path);
-	if (!dir && errno == ENOMEM)
-		memory_exhausted();
-	if (!dir)
-		return;
-	for (const struct dirent *entry; (entry = readdir(dir));)
-		if (isdigit((unsigned char)entry->d_name[0]))
-			LIST_PUSH(arena, ret, (pid_t)strtol(entry->d_name, NULL, 10));
-	closedir(dir);
+	string_list names = host_names_in(arena, path);
+	FOR_EACH(name, &names)
+		if (isdigit((unsigned char)**name))
+			LIST_PUSH(arena, ret, (pid_t)strtol(*name, NULL, 10));
 }
 
 void process_list_threads(pid_t pid, struct arena *arena, pid_list *ret)

@@ -8,8 +8,8 @@
 #include <sys/timerfd.h>
 #include <sys/wait.h>
 
+#include "base/linux/child.h"
 #include "base/linux/pty_relay.h"
-#include "base/status.h"
 #include "sandbox/linux/broker/tracer.h"
 #include "sandbox/linux/broker/turns.h"
 #include "sandbox/linux/broker/waits.h"
@@ -127,8 +127,7 @@ static void on_exit_message(struct supervisor *supervisor, const struct message 
 	int status = message->value;
 	supervisor->exited = true;
 	supervisor->end_signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-	supervisor->result.status =
-		WIFEXITED(status) ? WEXITSTATUS(status) : STATUS_SIGNAL_BASE + WTERMSIG(status);
+	supervisor->result.status = child_exit_status(status);
 	supervisor->result.ended_background_jobs = message->detail;
 }
 

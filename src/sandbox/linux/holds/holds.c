@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "base/text.h"
 #include "sandbox/linux/edges.h"
 #include "sandbox/linux/holds/newest.h"
 #include "sandbox/linux/holds/widen.h"
@@ -215,10 +216,7 @@ void holds_stop(void)
 
 static bool is_same_plea(const struct plea *a, const struct plea *b)
 {
-	bool same = a->grants.count == b->grants.count && strcmp(a->reason, b->reason) == 0;
-	for (size_t i = 0; same && i < a->grants.count; i++)
-		same = strcmp(a->grants.items[i], b->grants.items[i]) == 0;
-	return same;
+	return lists_are_equal(&a->grants, &b->grants) && strcmp(a->reason, b->reason) == 0;
 }
 
 static struct held *find_unclaimed(const struct matter *matter)

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include "base/linux/child.h"
 #include "base/linux/inode.h"
 #include "base/linux/terminal.h"
 #include "base/status.h"
@@ -126,7 +127,7 @@ static pid_t start_worker(struct job *job)
 	if (worker != 0)
 		return worker;
 	close(SIBLING_LIFELINE);
-	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != attendant || setpgid(0, 0) < 0 ||
+	if (!child_ends_with(attendant, SIGKILL) || setpgid(0, 0) < 0 ||
 	    fcntl(SIBLING_LINK, F_SETFD, FD_CLOEXEC) < 0 ||
 	    (job->order.wants_terminal && tcsetpgrp(STDIN_FILENO, getpid()) < 0))
 		_exit(STATUS_FAILED);
@@ -145,7 +146,7 @@ static bool follow_worker(pid_t worker, int events)
 	if (WIFSIGNALED(status) && WTERMSIG(status) == SIGINT)
 		reply.kind = REPLY_INTERRUPTED;
 	else if (WIFSIGNALED(status))
-		reply.result.status = STATUS_SIGNAL_BASE + WTERMSIG(status);
+		reply.result.status = child_exit_status(status);
 	/* A caller that does not read must not keep us from the lifeline. */
 	struct pollfd room[] = { { SIBLING_LINK, POLLOUT, 0 }, { SIBLING_LIFELINE, POLLIN, 0 } };
 	if (!WIFEXITED(status) && poll(room, COUNT_OF(room), -1) > 0 && room[0].revents)

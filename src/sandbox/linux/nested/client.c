@@ -171,16 +171,10 @@ static void pass_signal(struct client *client, int signal, bool typed)
 		(void)link_send(client->link, (char[]){ (char)signal, (char)typed }, 2, NULL, 0);
 }
 
-/* Stops our whole job, so that the user's shell sees it stop. */
 static void follow_stop(struct client *client)
 {
-	sigset_t set;
-	sigemptyset(&set);
-	sigaddset(&set, SIGTSTP);
 	relay_pause(&client->relay);
-	kill(0, SIGTSTP);
-	sigprocmask(SIG_UNBLOCK, &set, NULL);
-	sigprocmask(SIG_BLOCK, &set, NULL);
+	terminal_stop_job(SIGTSTP, false);
 	pass_signal(client, SIGCONT, false);
 }
 

@@ -1,11 +1,9 @@
 #include "sandbox/linux/network/gateway.h"
 
-#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/epoll.h>
 #include <sys/wait.h>
-#include <time.h>
 
 #include "base/cleanup.h"
 #include "base/own_program.h"
@@ -267,13 +265,6 @@ bool gateway_on_exit(pid_t pid, int status)
 	return true;
 }
 
-static int64_t now_ms(void)
-{
-	struct timespec now;
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
-
 /* A command may send, close and exit before the proxy has even started. */
 static void drain(void)
 {
@@ -285,10 +276,9 @@ static void drain(void)
 		return;
 	answers_resume(&gateway.answerer, gateway.control);
 	(void)proxy_send(gateway.control, &(struct proxy_message){ .kind = PROXY_FINISH });
-	for (int64_t end = now_ms() + GATEWAY_DRAIN_MS; gateway.control >= 0;) {
-		int64_t left = end - now_ms();
-		if (left <= 0 ||
-		    poll(&(struct pollfd){ gateway.control, POLLIN, 0 }, 1, (int)left) == 0)
+	for (int64_t end = time_steady_ms() + GATEWAY_DRAIN_MS; gateway.control >= 0;) {
+		int64_t left = end - time_steady_ms();
+		if (left <= 0 || wait_for_any(&(waitable){ gateway.control }, 1, left) < 0)
 			return;
 		hear_proxy(true);
 	}

@@ -1,6 +1,5 @@
 #include "sandbox/linux/network/program.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -11,6 +10,7 @@
 
 #include "base/cleanup.h"
 #include "base/file.h"
+#include "base/host.h"
 #include "base/own_program.h"
 #include "base/path.h"
 #include "base/private_file.h"
@@ -98,18 +98,16 @@ static int make_key(const char *path, struct error *err)
 	return create_once(path, buffer_text(&text), err);
 }
 
-static void remove_expired(const char *folder)
+static void remove_expired(const char *folder, struct arena *arena)
 {
-	DIR *listing = opendir(folder);
-	if (!listing)
-		return;
 	time_t oldest = time(NULL) - (time_t)PROXY_CA_VALID_DAYS * 24 * 3600;
-	for (const struct dirent *entry; (entry = readdir(listing));) {
+	string_list names = host_names_in(arena, folder);
+	FOR_EACH(name, &names) {
+		const char *path = path_join(arena, folder, *name);
 		struct stat st;
-		if (fstatat(dirfd(listing), entry->d_name, &st, 0) == 0 && st.st_mtime < oldest)
-			(void)unlinkat(dirfd(listing), entry->d_name, 0);
+		if (stat(path, &st) == 0 && st.st_mtime < oldest)
+			(void)unlink(path);
 	}
-	closedir(listing);
 }
 
 int program_make_authority(const struct network_policy *network, struct error *err)
@@ -118,7 +116,7 @@ int program_make_authority(const struct network_policy *network, struct error *e
 		return 0;
 	if (access(network->authority, F_OK) < 0) {
 		AUTO_ARENA struct arena arena = { 0 };
-		remove_expired(path_parent(&arena, network->authority));
+		remove_expired(path_parent(&arena, network->authority), &arena);
 		int r = make_key(network->authority, err);
 		if (r < 0)
 			return r;
