@@ -49,6 +49,7 @@ sources += files(
   'linux/keeper.c',
   'linux/landlock.c',
   'linux/launch.c',
+  'linux/mail.c',
   'linux/mounts.c',
   'linux/nested/attendant.c',
   'linux/nested/client.c',

@@ -29,20 +29,12 @@ void discard_files(const int *fds, size_t count)
 	AUTO_CLOSE int sender = ends[0];
 	AUTO_CLOSE int bin = ends[1];
 
-	int mail[1 + DISCARD_MAX_FDS] = { bin };
+	int mail[MAIL_MAX_FDS] = { bin };
 	size_t used = 1;
 	for (size_t i = 0; i < count && used < COUNT_OF(mail); i++)
 		if (fds[i] >= 0)
 			mail[used++] = fds[i];
-	size_t size = used * sizeof(int);
-	union {
-		struct cmsghdr header;
-		char bytes[CMSG_SPACE(sizeof(mail))];
-	} control = { .bytes = { 0 } };
-	control.header = (struct cmsghdr){ CMSG_LEN(size), SOL_SOCKET, SCM_RIGHTS };
-	memcpy(CMSG_DATA(&control.header), mail, size);
-	struct msghdr packet = { .msg_control = &control, .msg_controllen = CMSG_SPACE(size) };
-	(void)sendmsg(sender, &packet, MSG_DONTWAIT);
+	(void)mail_send(sender, (struct mail){ .fds = mail, .fd_count = used });
 
 	/* Another thread may still name one, and must not reach some later file by it. */
 	AUTO_CLOSE int dead_end = open("/dev/null", O_PATH | O_CLOEXEC);

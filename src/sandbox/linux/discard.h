@@ -8,7 +8,9 @@
 #include <stddef.h>
 #include <sys/types.h>
 
-enum { DISCARD_MAX_FDS = 4 };
+#include "sandbox/linux/mail.h"
+
+enum { DISCARD_MAX_FDS = MAIL_MAX_FDS - 1 };
 
 /* Lets go of the files behind `fds`; a negative one is skipped. The numbers stay taken. */
 void discard_files(const int *fds, size_t count);

@@ -6,12 +6,12 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "sandbox/linux/command.h"
 #include "sandbox/linux/kernel.h"
 #include "sandbox/linux/launch.h"
+#include "sandbox/linux/mail.h"
 #include "sandbox/linux/network/meeting.h"
 #include "sandbox/linux/supervisor.h"
 
@@ -138,12 +138,11 @@ void early_start(const char *meeting_place)
 {
 	if (meeting_place && meeting_seems_attended(meeting_place))
 		return;
-	int ends[2];
+	AUTO_CLOSE int ours = -1;
+	AUTO_CLOSE int theirs = -1;
 	if (host_refuses_namespaces() || terminal_find().fd >= 0 || atexit(discard) != 0 ||
-	    socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+	    mail_pair(&ours, &theirs) < 0)
 		return;
-	AUTO_CLOSE int ours = ends[0];
-	AUTO_CLOSE int theirs = ends[1];
 	struct parcel *parcel = mmap(NULL, sizeof(*parcel), PROT_READ | PROT_WRITE,
 				     MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	if (parcel == MAP_FAILED)

@@ -1,7 +1,6 @@
 #include "sandbox/linux/launch.h"
 
 #include <sched.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "sandbox/linux/broker/ipc.h"
@@ -9,6 +8,7 @@
 #include "sandbox/linux/identity.h"
 #include "sandbox/linux/kernel.h"
 #include "sandbox/linux/landlock.h"
+#include "sandbox/linux/mail.h"
 #include "sandbox/linux/network/meeting.h"
 #include "sandbox/linux/process.h"
 #include "sandbox/linux/shared_memory.h"
@@ -135,9 +135,7 @@ int launch_move_to_another_core(pid_t child)
 static int tell(int channel, enum message_kind kind, struct error *err)
 {
 	int r = channel_say(channel, kind, 0);
-	return r < 0 && r != -EPIPE && r != -ECONNRESET
-		       ? error_set(err, r, "cannot reach the sandbox")
-		       : 0;
+	return r < 0 && r != -EPIPE ? error_set(err, r, "cannot reach the sandbox") : 0;
 }
 
 static int prepare(struct plan *plan, const struct launch *launch, pid_t keeper, int channel,
@@ -168,14 +166,11 @@ int launch_begin(struct plan *plan, struct launch *launch, pid_t *ret_keeper, in
 		if (r < 0)
 			return error_set(err, r, "cannot prepare the sandbox's shared memory");
 	}
-	int ends[2];
-	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
-		return error_set(err, errno, "cannot make a socket pair");
-	*ret_channel = ends[0];
-	launch->channel = ends[1];
+	if ((r = mail_pair(ret_channel, &launch->channel)) < 0)
+		return error_set(err, r, "cannot make a socket pair");
 
-	pid_t keeper = make_keeper(launch, ends[0]);
-	close(ends[1]);
+	pid_t keeper = make_keeper(launch, *ret_channel);
+	fd_close(&launch->channel);
 	if (keeper < 0)
 		return plan->namespaces
 			       ? namespaces_failed(plan, keeper, "make a user namespace", err)
@@ -184,7 +179,7 @@ int launch_begin(struct plan *plan, struct launch *launch, pid_t *ret_keeper, in
 	r = plan->confined ? launch_move_to_another_core(keeper) : 0;
 	if (r < 0)
 		return error_set(err, r, "cannot give the sandbox our processors");
-	return prepare(plan, launch, keeper, ends[0], err);
+	return prepare(plan, launch, keeper, *ret_channel, err);
 }
 
 int launch_complete(struct plan *plan, pid_t keeper, int channel, struct error *err)

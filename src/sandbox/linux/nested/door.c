@@ -5,13 +5,13 @@
 #include <spawn.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "sandbox/linux/broker/call.h"
 #include "sandbox/linux/broker/handlers.h"
 #include "sandbox/linux/broker/holding.h"
 #include "sandbox/linux/kernel.h"
+#include "sandbox/linux/mail.h"
 #include "sandbox/linux/nested/hotline.h"
 #include "sandbox/linux/nested/link.h"
 
@@ -93,16 +93,6 @@ static int spawn(const int fds[static 3], pid_t *ret)
 	return -r;
 }
 
-static int make_pair(int *ours, int *theirs)
-{
-	int ends[2];
-	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
-		return -errno;
-	*ours = ends[0];
-	*theirs = ends[1];
-	return 0;
-}
-
 static int start_sibling(const struct call *call)
 {
 	forget_ended();
@@ -119,11 +109,11 @@ static int start_sibling(const struct call *call)
 	AUTO_CLOSE int far_hotline = -1;
 	AUTO_CLOSE int nest = door_describe(call_plan(call), call->policy);
 	pid_t pid = 0;
-	int r = nest < 0 ? nest : make_pair(&link, &far_link);
+	int r = nest < 0 ? nest : mail_pair(&link, &far_link);
 	if (r == 0)
-		r = make_pair(&lifeline, &far_lifeline);
+		r = mail_pair(&lifeline, &far_lifeline);
 	if (r == 0)
-		r = make_pair(&hotline, &far_hotline);
+		r = mail_pair(&hotline, &far_hotline);
 	if (r == 0)
 		r = hotline_serve(call->broker, fd_take(&hotline));
 	if (r == 0)

@@ -1,58 +1,24 @@
 #include "sandbox/linux/nested/link.h"
 
-#include <string.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
-
-union control {
-	struct cmsghdr header;
-	char bytes[CMSG_LEN(LINK_MAX_FDS * sizeof(int))];
-};
+#include "sandbox/linux/mail.h"
 
 int link_send(int link, const void *bytes, size_t size, const int *fds, size_t fd_count)
 {
-	union control control = {
-		.header = { CMSG_LEN(fd_count * sizeof(int)), SOL_SOCKET, SCM_RIGHTS },
-	};
-	if (fd_count)
-		memcpy(CMSG_DATA(&control.header), fds, fd_count * sizeof(int));
-	struct msghdr message = {
-		.msg_iov = &(struct iovec){ (void *)bytes, size },
-		.msg_iovlen = 1,
-		.msg_control = &control,
-		.msg_controllen = fd_count ? control.header.cmsg_len : 0,
-	};
-	/* The filter never traps MSG_EOR. */
-	int r = or_errno(TEMP_FAILURE_RETRY(sendmsg(link, &message, MSG_NOSIGNAL | MSG_EOR)));
-	if (r == -ECONNRESET)
-		return -EPIPE;
-	return r < 0 ? r : 0;
+	return mail_send(link, (struct mail){ { { (void *)bytes, size } }, (int *)fds, fd_count });
 }
 
 int link_receive(int link, struct packet *ret)
 {
-	union control control = { 0 };
-	struct msghdr message = {
-		.msg_iov = &(struct iovec){ ret->bytes, sizeof(ret->bytes) },
-		.msg_iovlen = 1,
-		.msg_control = &control,
-		.msg_controllen = sizeof(control.bytes),
-	};
-	ssize_t length;
-	/* A peer that left with mail unread resets the socket once; its own mail is still there. */
-	while ((length = recvmsg(link, &message, MSG_CMSG_CLOEXEC)) < 0)
-		if (errno != EINTR && errno != ECONNRESET)
-			return -errno;
-
-	bool has_fds = CMSG_FIRSTHDR(&message) && control.header.cmsg_type == SCM_RIGHTS;
+	struct mail mail = { { { ret->bytes, sizeof(ret->bytes) } }, ret->fds, LINK_MAX_FDS };
+	int length = mail_receive(link, &mail);
+	if (length < 0)
+		return length;
 	ret->size = (size_t)length;
-	ret->fd_count = has_fds ? (control.header.cmsg_len - CMSG_LEN(0)) / sizeof(int) : 0;
-	memcpy(ret->fds, CMSG_DATA(&control.header), ret->fd_count * sizeof(int));
-	if (message.msg_flags & (MSG_TRUNC | MSG_CTRUNC))
-		return -EMSGSIZE;
-	return length ? 0 : -EPIPE;
+	ret->fd_count = mail.fd_count;
+	return 0;
 }
 
 int link_reply(int link, struct reply reply, int fd)

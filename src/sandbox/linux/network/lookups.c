@@ -3,6 +3,7 @@
 #include <sys/epoll.h>
 
 #include "base/cleanup.h"
+#include "sandbox/linux/mail.h"
 #include "sandbox/linux/network/address.h"
 #include "sandbox/linux/network/inside.h"
 
@@ -53,13 +54,11 @@ int lookups_add_socket(void)
 {
 	if (lookups.socket_count == LOOKUP_SOCKETS_MAX)
 		return -EMFILE;
-	int ends[2];
-	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
-		return -errno;
-	AUTO_CLOSE int resolvers = ends[1];
-	int r = watch(ends[0]);
-	if (r < 0) {
-		close(ends[0]);
+	int ours = -1;
+	AUTO_CLOSE int resolvers = -1;
+	int r = mail_pair(&ours, &resolvers);
+	if (r < 0 || (r = watch(ours)) < 0) {
+		fd_close(&ours);
 		return r;
 	}
 	lookups.socket_count++;

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -14,6 +13,7 @@
 #include "base/own_program.h"
 #include "base/path.h"
 #include "base/private_file.h"
+#include "sandbox/linux/mail.h"
 #include "wire/proxy_protocol.h"
 
 static int send_variables(int control, const char *const *names)
@@ -46,17 +46,18 @@ static int send_settings(int control, const struct network_policy *network)
 
 int program_start(const struct network_policy *network, pid_t *ret_pid, struct error *err)
 {
-	int ends[2];
-	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
-		return error_set(err, errno, "cannot make a socket pair");
-	AUTO_CLOSE int control = ends[0];
-	pid_t pid = own_program_start(PROXY_PROGRAM, "serve", ends[1], PROXY_CONTROL_FD, err);
-	close(ends[1]);
+	AUTO_CLOSE int control = -1;
+	int theirs = -1;
+	int r = mail_pair(&control, &theirs);
+	if (r < 0)
+		return error_set(err, r, "cannot make a socket pair");
+	pid_t pid = own_program_start(PROXY_PROGRAM, "serve", theirs, PROXY_CONTROL_FD, err);
+	close(theirs);
 	if (pid < 0)
 		return pid;
 	*ret_pid = pid;
 	/* If it has gone already, its last message or its status says why. */
-	int r = send_settings(control, network);
+	r = send_settings(control, network);
 	return r < 0 && r != -EPIPE ? error_set(err, r, "cannot give the proxy its settings")
 				    : fd_take(&control);
 }
