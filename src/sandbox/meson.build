@@ -84,6 +84,7 @@ sources += files(
   'linux/scan.c',
   'linux/shared_memory.c',
   'linux/shortfalls.c',
+  'linux/signals.c',
   'linux/stand_ins.c',
   'linux/supervisor.c',
   'linux/surroundings.c',

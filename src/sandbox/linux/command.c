@@ -70,7 +70,7 @@ void command_main(const struct launch *launch)
 {
 	must(launch, or_errno(setpgid(0, 0)), "make a process group");
 	must(launch, or_errno(chdir(launch->plan->policy->cwd)), "enter the working directory");
-	sigaction(SIGCHLD, &launch->child_action, NULL);
+	sigaction(SIGCHLD, &launch->signals.on_child, NULL);
 
 	if (launch->plan->confined)
 		confine(launch);
@@ -79,7 +79,7 @@ void command_main(const struct launch *launch)
 
 	if (launch->terminal.lent)
 		terminal_give(&launch->terminal, getpid());
-	sigprocmask(SIG_SETMASK, &launch->signal_mask, NULL);
+	sigprocmask(SIG_SETMASK, &launch->signals.mask, NULL);
 	must(launch, worker_hand_over(), "take on the caller's working directory and limits");
 	/* execvp() searches the PATH of `environ`. The keeper, who shares it, has no use for it. */
 	environ = (char **)launch->envp;

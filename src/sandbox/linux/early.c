@@ -13,7 +13,6 @@
 #include "sandbox/linux/launch.h"
 #include "sandbox/linux/mail.h"
 #include "sandbox/linux/network/meeting.h"
-#include "sandbox/linux/supervisor.h"
 
 enum { NETWORK_STACK_BYTES = 16 << 10 };
 
@@ -121,8 +120,8 @@ static void discard(void)
 
 static pid_t fork_keeper(int channel)
 {
-	struct launch signals;
-	if (supervisor_hold_signals(&signals) < 0)
+	struct inherited_signals signals;
+	if (signals_hold(&signals) < 0)
 		return -1;
 	pid_t keeper = or_errno(
 		syscall(SYS_clone, CLONE_NEWUSER | CLONE_NEWPID | SIGCHLD, NULL, NULL, NULL, NULL));
@@ -130,7 +129,7 @@ static pid_t fork_keeper(int channel)
 		close(early.channel);
 		early_main(early.parcel, channel);
 	}
-	supervisor_release_signals(&signals);
+	signals_release(&signals);
 	return keeper;
 }
 

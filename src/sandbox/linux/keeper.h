@@ -4,10 +4,9 @@
  */
 #pragma once
 
-#include <signal.h>
-
 #include "base/linux/terminal.h"
 #include "sandbox/linux/plan.h"
+#include "sandbox/linux/signals.h"
 #include "sandbox/linux/stand_ins.h"
 
 /* What set-up reads of the plan or the disk must also be in basis.c and early.c. */
@@ -23,9 +22,7 @@ struct launch {
 	struct terminal terminal;
 	struct stand_ins stand_ins;
 	const char *shared_memory; /* see shared_memory.h; NULL if there is no such folder */
-	/* As our caller left them, for the command to inherit. */
-	sigset_t signal_mask;
-	struct sigaction child_action;
+	struct inherited_signals signals;
 };
 
 /* Moves this process into a new network namespace, with its loopback up. Returns a socket there. */

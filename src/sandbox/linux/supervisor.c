@@ -51,9 +51,6 @@ struct supervisor {
 	struct error *err;
 };
 
-static const int passed_signals[] = { SIGHUP,  SIGINT,  SIGQUIT,  SIGTERM, SIGUSR1,
-				      SIGUSR2, SIGALRM, SIGWINCH, SIGTSTP, SIGCONT };
-
 /* The keeper ends everything when its input ends. */
 static void end_command(struct supervisor *supervisor)
 {
@@ -224,18 +221,9 @@ static void serve(struct supervisor *supervisor)
 	}
 }
 
-sigset_t supervisor_passed_signals(void)
-{
-	sigset_t set;
-	sigemptyset(&set);
-	for (size_t i = 0; i < COUNT_OF(passed_signals); i++)
-		sigaddset(&set, passed_signals[i]);
-	return set;
-}
-
 static int open_signals(void)
 {
-	sigset_t set = supervisor_passed_signals();
+	sigset_t set = signals_passed();
 	sigaddset(&set, SIGCHLD);
 	return or_errno(signalfd(-1, &set, SFD_CLOEXEC));
 }
@@ -265,25 +253,6 @@ static int open_sources(struct supervisor *supervisor, uint64_t timeout_ms)
 	if (r >= 0 && plan_has(supervisor->plan, DUTY_BROKER))
 		r = sources[FROM_WAITS].fd = waits_start();
 	return r < 0 ? error_set(supervisor->err, r, "cannot prepare to watch the command") : 0;
-}
-
-int supervisor_hold_signals(struct launch *launch)
-{
-	sigset_t held = supervisor_passed_signals();
-	sigaddset(&held, SIGCHLD);
-	sigaddset(&held, SIGTTOU);
-	sigaddset(&held, SIGTTIN);
-	/* If our caller ignores SIGCHLD, waitpid() would report nothing. */
-	if (sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL },
-		      &launch->child_action) < 0)
-		return -errno;
-	return or_errno(sigprocmask(SIG_BLOCK, &held, &launch->signal_mask));
-}
-
-void supervisor_release_signals(const struct launch *launch)
-{
-	sigprocmask(SIG_SETMASK, &launch->signal_mask, NULL);
-	sigaction(SIGCHLD, &launch->child_action, NULL);
 }
 
 static int start(struct supervisor *supervisor)
@@ -375,8 +344,8 @@ static void finish(struct supervisor *supervisor)
 		result->interruption = INTERRUPTION_BROKEN;
 	/* Otherwise they stay blocked: one meant for the command must not cut our report short. */
 	if (supervisor->outcome || !supervisor->launch.argv)
-		sigprocmask(SIG_SETMASK, &supervisor->launch.signal_mask, NULL);
-	sigaction(SIGCHLD, &supervisor->launch.child_action, NULL);
+		sigprocmask(SIG_SETMASK, &supervisor->launch.signals.mask, NULL);
+	sigaction(SIGCHLD, &supervisor->launch.signals.on_child, NULL);
 }
 
 int supervise(struct plan *plan, const struct sandbox_request *request, struct sandbox_result *ret,
@@ -402,7 +371,7 @@ int supervise(struct plan *plan, const struct sandbox_request *request, struct s
 	};
 	supervisor.launch.terminal =
 		request->argv ? terminal_find() : (struct terminal){ .fd = -1 };
-	int r = supervisor_hold_signals(&supervisor.launch);
+	int r = signals_hold(&supervisor.launch.signals);
 	if (r < 0)
 		return error_set(err, r, "cannot block signals");
 

@@ -11,7 +11,6 @@
 #include "sandbox/linux/basis.h"
 #include "sandbox/linux/kernel.h"
 #include "sandbox/linux/launch.h"
-#include "sandbox/linux/supervisor.h"
 
 /* Memory that the waiting process shares with us, at the same address. */
 struct errand {
@@ -73,12 +72,12 @@ static bool start_keeper(struct plan *plan)
 				 .terminal.fd = -1,
 				 .ruleset = -1,
 				 .proc = -1 };
-	if (supervisor_hold_signals(&launch) < 0)
+	if (signals_hold(&launch.signals) < 0)
 		return false;
 	struct error ignored;
 	int r = launch_begin(plan, &launch, &warm.keeper, &warm.channel, &ignored);
 	fd_close(&launch.ruleset);
-	supervisor_release_signals(&launch);
+	signals_release(&launch.signals);
 
 	/* The listener is the last thing that it sends. It stays in the mail for the supervisor. */
 	struct message first;

@@ -14,7 +14,7 @@
 #include "base/status.h"
 #include "sandbox/linux/kernel.h"
 #include "sandbox/linux/nested/sibling.h"
-#include "sandbox/linux/supervisor.h"
+#include "sandbox/linux/signals.h"
 
 enum source { FROM_LIFELINE, FROM_LINK, FROM_WORKER, SOURCE_COUNT };
 
@@ -160,7 +160,7 @@ static bool pass_signal(pid_t worker)
 	if (link_receive(SIBLING_LINK, &packet) < 0 || packet.fd_count || packet.size != 2)
 		return false;
 	/* The worker blocks these, and hands them to the command. */
-	sigset_t passed = supervisor_passed_signals();
+	sigset_t passed = signals_passed();
 	union sigval mark = { .sival_int = packet.bytes[1] ? TERMINAL_TYPED : 0 };
 	return sigismember(&passed, packet.bytes[0]) == 1 &&
 	       sigqueue(worker, packet.bytes[0], mark) == 0;

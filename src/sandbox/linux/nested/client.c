@@ -14,7 +14,7 @@
 #include "sandbox/linux/nested/door.h"
 #include "sandbox/linux/nested/link.h"
 #include "sandbox/linux/nested/relay.h"
-#include "sandbox/linux/supervisor.h"
+#include "sandbox/linux/signals.h"
 
 struct client {
 	const struct sandbox_request *request;
@@ -248,7 +248,7 @@ int nested_run(const struct sandbox_request *request, struct sandbox_result *ret
 		return explain_refusal(link, err);
 
 	/* They stay blocked: one meant for the command must not cut our report short. */
-	sigset_t passed = supervisor_passed_signals();
+	sigset_t passed = signals_passed();
 	if (request->argv)
 		sigprocmask(SIG_BLOCK, &passed, NULL);
 	AUTO_CLOSE int signals = or_errno(signalfd(-1, &passed, SFD_CLOEXEC));
