@@ -14,7 +14,7 @@ SECTIONS {
 			*src_exec_changes* *src_exec_files* *src_exec_patch*
 			*src_rules_language* *src_rules_shell_* *src_rules_starlark_*
 			*broker_addresses* *broker_git_vet* *broker_internet* *broker_sockets*
-			*holds_widen* *nested_wire* *network_answers* *network_servers*
+			*holds_widen* *nested_wire* *network_answers* *network_clients* *network_servers*
 
 			*-sse2*.o *-ssse3*.o *-sse4_2.o *-rtm.o
 			*libc.a:*gconv* *libc.a:*locale.o *libc.a:*msgcat* *libc.a:plural*

@@ -61,6 +61,7 @@ sources += files(
   'linux/nested/worker.c',
   'linux/network/address.c',
   'linux/network/answers.c',
+  'linux/network/clients.c',
   'linux/network/gateway.c',
   'linux/network/inside.c',
   'linux/network/listeners.c',

@@ -8,6 +8,7 @@
 #include "policy/hosts.h"
 #include "sandbox/linux/edges.h"
 #include "sandbox/linux/holds/newest.h"
+#include "sandbox/linux/network/clients.h"
 #include "sandbox/linux/network/inside.h"
 #include "sandbox/linux/network/resolver_files.h"
 #include "sandbox/linux/network/servers.h"
@@ -26,30 +27,6 @@ struct exchange {
 	bool held; /* so there is no reply yet */
 	struct arena arena;
 };
-
-void answers_expect(struct answerer *answerer, int fd, enum proxy_listener listener,
-		    struct destination meant, struct standing standing)
-{
-	struct address source = address_of(fd);
-	if (answerer->plan->holds_calls &&
-	    (listener == LISTENER_HTTP || listener == LISTENER_SOCKS))
-		standing_note_client(listener, address_port(&source), standing.thread);
-	/* In a namespace nobody else connects, and clients of two listeners may have one port. */
-	if (!meant.host && !plan_has(answerer->plan, DUTY_SHARED_NETWORK))
-		return;
-	if (!answerer->clients)
-		answerer->clients = calloc(UINT16_MAX + 1, sizeof(*answerer->clients));
-	if (!answerer->clients)
-		return;
-	struct client *client = &answerer->clients[address_port(&source)];
-	free(client->address);
-	free(client->host);
-	*client = (struct client){
-		socket_cookie(fd),       meant.host ? must_strdup(meant.address) : NULL,
-		must_strdup(meant.host), meant.port,
-		(uint8_t)listener,       standing
-	};
-}
 
 static void stand_as(struct exchange *exchange, struct standing standing)
 {
@@ -83,8 +60,9 @@ static bool comes_from_command(const struct exchange *exchange, enum proxy_liste
 	uint16_t source = exchange->asked->client_port;
 	if (!is_shared(exchange))
 		return true;
-	return answerer->clients && answerer->clients[source].listener == listener &&
-	       servers_client_is(answerer->clients[source].cookie, source,
+	const struct client *client = clients_find(source);
+	return client && client->listener == listener &&
+	       servers_client_is(client->cookie, source,
 				 address_port(&answerer->listeners.addresses[listener]));
 }
 
@@ -187,11 +165,10 @@ static void on_host(struct exchange *exchange)
 /* The note on the redirected connection that the question is about, or NULL. */
 static struct client *redirected_client(struct exchange *exchange)
 {
-	struct client *clients = exchange->answerer->clients;
+	struct client *client = clients_find(exchange->asked->client_port);
 	exchange->protocol = proxy_protocol_name(PROTOCOL_REDIRECTED);
-	if (!clients || !comes_from_command(exchange, LISTENER_TRANSPARENT))
+	if (!client || !comes_from_command(exchange, LISTENER_TRANSPARENT))
 		return NULL;
-	struct client *client = &clients[exchange->asked->client_port];
 	if (client->standing.policy)
 		stand_as(exchange, client->standing);
 	return client;

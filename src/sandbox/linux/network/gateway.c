@@ -10,6 +10,7 @@
 #include "sandbox/linux/edges.h"
 #include "sandbox/linux/holds/newest.h"
 #include "sandbox/linux/network/answers.h"
+#include "sandbox/linux/network/clients.h"
 #include "sandbox/linux/network/lookups.h"
 #include "sandbox/linux/network/marks.h"
 #include "sandbox/linux/network/program.h"
@@ -325,7 +326,7 @@ int gateway_connect(int fd, const struct address *address, enum proxy_listener k
 	int r = gateway.closed ? -ENETUNREACH
 			       : or_errno(connect(fd, &address->any, address->length));
 	if (r == 0 || r == -EINPROGRESS)
-		answers_expect(&gateway.answerer, fd, kind, meant, standing);
+		clients_note(gateway.answerer.plan, fd, kind, meant, standing);
 	pthread_mutex_unlock(&lock);
 	return r;
 }
