@@ -12,6 +12,7 @@ bool edge_is_optional(const struct edge *edge)
 		"*/__pycache__",  "*/__pycache__/*", "*/.pytest_cache", "*/.pytest_cache/*",
 		"*/.*_history",   "*/.lesshs?",      "*/.viminfo*",     "*/.wget-hsts",
 		"*/fontconfig/*", "*/hsperfdata_*",  "*/state/lesshs?", "*/.*_history-*.tmp",
+		"*.swp",
 	};
 	static const char optional_sockets[][24] = {
 		"*/nscd/socket",       "*/systemd/userdb/*",  "/dev/log",

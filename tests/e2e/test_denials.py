@@ -50,6 +50,16 @@ def test_optional_writes_are_not_blamed(box):
     assert len(report(box)["denials"]) == 1
 
 
+def test_vims_swap_files_are_not_blamed(box):
+    box.write("ws/note")
+    result = box.run("vim", "-u", "NONE", "-i", "NONE", "-N", "--not-a-term", "+normal ix",
+                     "+silent! w other", "+cq", "note",
+                     flags=["-s", "read-only", "--report", "report.json"])
+    assert f"{box.ws}/.note.swp" in [denial["target"] for denial in report(box)["denials"]]
+    blocked, remedy = our_lines(result)
+    assert remedy.endswith(f"--grant write:{box.ws}/other"), blocked
+
+
 def test_a_flood_is_bounded(box):
     result = box.run("mkdir", *(f"../outside/{i}" for i in range(300)), flags=REPORT)
     assert len(our_lines(result)) < 10
