@@ -14,6 +14,9 @@
 /* The smallest page size. A string may end just before a page that is not mapped. */
 enum { PAGE_BYTES = 4096 };
 
+/* Most paths are shorter, and every byte that is read costs time. */
+enum { FIRST_READ_BYTES = 256 };
+
 static struct iovec remote(uint64_t address, size_t size)
 {
 	return (struct iovec){ (void *)(uintptr_t)address, size }; /* NOLINT(performance-*) */
@@ -38,6 +41,7 @@ int call_read_string(const struct call *call, uint64_t address, char *ret, size_
 	for (size_t done = 0; done < size;) {
 		size_t part = PAGE_BYTES - (address + done) % PAGE_BYTES;
 		part = part < size - done ? part : size - done;
+		part = done || part < FIRST_READ_BYTES ? part : FIRST_READ_BYTES;
 		int r = call_read(call, address + done, ret + done, part);
 		if (r < 0 || memchr(ret + done, '\0', part))
 			return r;
@@ -71,16 +75,15 @@ int call_adopt_umask(const struct call *call)
 
 int call_open_descriptor(const struct call *call, int fd)
 {
-	if (fd != AT_FDCWD && call_plan(call)->host.copies_descriptors) {
+	if (fd == AT_FDCWD)
+		return threads_open_working_folder(call->tid);
+	if (call_plan(call)->host.copies_descriptors) {
 		int copy = threads_copy_descriptor(call->tid, fd);
 		if (copy >= 0 || copy == -EBADF)
 			return copy;
 	}
 	char path[64];
-	if (fd == AT_FDCWD)
-		(void)snprintf(path, sizeof(path), "/proc/%d/cwd", call->tid);
-	else
-		(void)snprintf(path, sizeof(path), "/proc/%d/fd/%d", call->tid, fd);
+	(void)snprintf(path, sizeof(path), "/proc/%d/fd/%d", call->tid, fd);
 	int r = or_errno(open(path, O_PATH | O_CLOEXEC));
 	return r == -ENOENT ? -EBADF : r;
 }

@@ -224,9 +224,9 @@ static int describe(struct walk *walk, struct place *ret)
 		ret->anonymous = ret->path[0] != '/' || is_memfd(ret);
 		strip_deleted(call, ret);
 	}
-	/* procfs has no device of its own. */
-	bool on_device = ret->exists && major(ret->st.st_dev);
-	if (r == 0 && !on_device && is_procfs(fd) && !procfs_is_open_to(call, ret->path))
+	/* Nothing can be made in procfs, and it has no device of its own. */
+	bool may_be_procfs = ret->exists && !major(ret->st.st_dev);
+	if (r == 0 && may_be_procfs && is_procfs(fd) && !procfs_is_open_to(call, ret->path))
 		return -EPERM;
 	return r;
 }

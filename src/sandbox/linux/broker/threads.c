@@ -1,6 +1,7 @@
 #include "sandbox/linux/broker/threads.h"
 
 #include <poll.h>
+#include <stdio.h>
 
 #include "sandbox/linux/kernel.h"
 #include "sandbox/linux/process.h"
@@ -9,13 +10,19 @@ enum { THREAD_SLOTS = 16, UNKNOWN = -1 };
 
 struct thread {
 	pid_t tid;
-	int handle; /* a pidfd, which tells it from a later thread of the same number; or an errno
-		     */
+	int handle; /* a pidfd, which tells it from a later thread of that number; or an errno */
 	int umask;
+};
+
+/* A thread's folder in /proc. It is empty once the thread has ended. */
+struct entry {
+	pid_t tid;
+	int folder;
 };
 
 static struct {
 	struct thread slots[THREAD_SLOTS];
+	struct entry entries[THREAD_SLOTS];
 	int first_umask; /* which all have until one of them sets its own */
 } threads;
 
@@ -53,6 +60,21 @@ int threads_copy_descriptor(pid_t tid, int fd)
 {
 	int r = copy_descriptor(find(tid), fd);
 	return r == -ESRCH ? copy_descriptor(meet(tid), fd) : r;
+}
+
+int threads_open_working_folder(pid_t tid)
+{
+	struct entry *entry = &threads.entries[tid % THREAD_SLOTS];
+	int fd = entry->tid == tid ? openat(entry->folder, "cwd", O_PATH | O_CLOEXEC) : -1;
+	if (fd >= 0)
+		return fd;
+	char path[32];
+	(void)snprintf(path, sizeof(path), "/proc/%d", tid);
+	if (entry->tid)
+		fd_close(&entry->folder);
+	*entry = (struct entry){ tid, or_errno(open(path, O_PATH | O_CLOEXEC)) };
+	return entry->folder < 0 ? entry->folder
+				 : or_errno(openat(entry->folder, "cwd", O_PATH | O_CLOEXEC));
 }
 
 static bool has_ended(const struct thread *thread)

@@ -12,6 +12,9 @@ void threads_start(mode_t first_umask);
 /* A copy of the thread's `fd`. EBADF if it has none; other errors mean that the host gives none. */
 int threads_copy_descriptor(pid_t tid, int fd);
 
+/* Opens its working folder as O_PATH. */
+int threads_open_working_folder(pid_t tid);
+
 /* Returns its umask, or a negative errno. */
 int threads_umask(pid_t tid);
 
