@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.box import PYTHON
 from support.probe import DENIED, inside
 
 pytestmark = pytest.mark.boundary
@@ -128,3 +129,12 @@ def test_stores_of_the_account_are_hidden_when_home_points_elsewhere(box):
     probe = inside(box)
     probe.refused("read('../outside/.ssh/id_test')")
     assert probe.do("read('../outside/notes')") == "plain"
+
+
+@pytest.mark.parametrize("mode, status", [("O_RDONLY", 0), ("O_PATH", 125), ("O_ACCMODE", 125)])
+def test_stream_opens_a_hidden_file_only_if_it_is_open_for_reading(box, mode, status):
+    secret = box.write("home/.netrc", "dummy")
+    result = box.call(PYTHON, "-ISc", f"""import os, sys
+os.dup2(os.open({str(secret)!r}, os.{mode}), 0)
+os.execv(sys.argv[1], sys.argv[1:])""", *box.command("run", "--", "cat", "/dev/stdin"))
+    assert (result.returncode, result.stdout) == (status, "" if status else "dummy")

@@ -12,18 +12,17 @@
 #include "sandbox/linux/supervisor.h"
 #include "sandbox/linux/warm.h"
 
-/* From a directory of the host's, ".." would lead round our mounts. */
-static int check_streams(struct error *err)
+int run_check_stream(int fd, struct error *err)
 {
-	for (int fd = 0; fd <= STDERR_FILENO; fd++) {
-		struct stat st;
-		if (fstat(fd, &st) < 0)
-			return error_set(err, errno, "cannot use standard stream %d", fd);
-		if (S_ISDIR(st.st_mode))
-			return error_fail(
-				err, "standard stream %d is a directory; give it a file or a pipe",
-				fd);
-	}
+	struct stat st;
+	int flags = fcntl(fd, F_GETFL);
+	if (flags < 0 || fstat(fd, &st) < 0)
+		return error_set(err, errno, "cannot use standard stream %d", fd);
+	if (S_ISDIR(st.st_mode) || (flags & O_PATH) || (flags & O_ACCMODE) == O_ACCMODE)
+		return error_fail(err,
+				  "standard stream %d is a directory, or is open for neither "
+				  "reading nor writing; give it a file or a pipe",
+				  fd);
 	return 0;
 }
 
@@ -43,8 +42,8 @@ int run_planned(const struct sandbox_request *request, struct plan *plan,
 {
 	*plan = (struct plan){ 0 };
 	int r = host_probe(&plan->host, err);
-	if (r == 0 && request->policy->sandboxed)
-		r = check_streams(err);
+	for (int fd = 0; r == 0 && request->policy->sandboxed && fd <= STDERR_FILENO; fd++)
+		r = run_check_stream(fd, err);
 	if (r == 0 && request->argv)
 		r = program_make_authority(&request->policy->network, err);
 	if (r < 0)

@@ -14,6 +14,7 @@
 #include "base/status.h"
 #include "sandbox/linux/kernel.h"
 #include "sandbox/linux/nested/sibling.h"
+#include "sandbox/linux/run.h"
 #include "sandbox/linux/signals.h"
 
 enum source { FROM_LIFELINE, FROM_LINK, FROM_WORKER, SOURCE_COUNT };
@@ -35,20 +36,12 @@ static int receive(struct packet *ret, size_t fd_count)
 	return r == 0 && ret->fd_count != fd_count ? -EBADMSG : r;
 }
 
-/* A command may open its streams again, so each must show a right that the caller really has. */
 static int adopt_stream(int given, int number, struct error *err)
 {
 	AUTO_CLOSE int fd = given;
-	struct stat st;
-	int flags = fcntl(fd, F_GETFL);
-	if (flags < 0 || fstat(fd, &st) < 0 || dup2(fd, number) < 0)
+	if (dup2(fd, number) < 0)
 		return error_set(err, errno, "cannot use standard stream %d", number);
-	if (S_ISDIR(st.st_mode) || (flags & O_PATH) || (flags & O_ACCMODE) == O_ACCMODE)
-		return error_fail(err,
-				  "standard stream %d is a directory, or is open for neither "
-				  "reading nor writing; give it a file or a pipe",
-				  number);
-	return 0;
+	return run_check_stream(number, err);
 }
 
 /* The first packet holds the order's size and the streams. */
