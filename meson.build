@@ -185,6 +185,15 @@ reviewer = executable(
   install_dir: libexec,
 )
 
+executable(
+  'bench-floor',
+  'bench/floor.c',
+  c_args: strict_args,
+  dependencies: core_dependency,
+  link_args: ['-Wl,--gc-sections'] + program_link_args,
+  build_by_default: get_option('tests'),
+)
+
 subdir('packaging')
 if get_option('tests')
   subdir('tests')

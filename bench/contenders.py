@@ -46,6 +46,12 @@ def bare(_: Scene) -> list[str]:
     return []
 
 
+def floor(scene: Scene) -> list[str]:
+    """No sandbox: see floor.c."""
+    watched = "reads" if scene.row.deny_globs else "datagrams" if scene.row.network else "writes"
+    return [str(scene.ultari.with_name("bench-floor")), watched]
+
+
 def ultari(scene: Scene) -> list[str]:
     write_codex_config(scene)
     return [str(scene.ultari), "run", "--"]
@@ -84,6 +90,7 @@ def landstrip(scene: Scene) -> list[str]:
 
 CONTENDERS: dict[str, Callable[[Scene], list[str] | None]] = {
     "bare": bare,
+    "floor": floor,
     "ultari": ultari,
     NO_NAMESPACES: ultari,
     "bubblewrap": bubblewrap,

@@ -53,7 +53,7 @@ def line_up(scene: Scene, names: list[str], env: dict[str, str],
             absent[name] = "not installed"
             continue
         try:
-            if prefix:
+            if name not in ("bare", "floor"):
                 on_its_host(name, partial(measure.check_boundary, scene.row,
                                           [program, *prefix[1:]], env))
             commands[name] = [program, *argv[1:]]
