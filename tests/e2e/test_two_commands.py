@@ -207,6 +207,23 @@ def test_file_of_the_hosts_cache_is_never_opened_in_the_place_of_another(box, th
     assert cached.read_text() == "kept"
 
 
+def write_in_temp(how):
+    return f"""out = os.environ['TMPDIR'] + '/out'; os.{how}('name', out)
+open(out, 'w').close(); os.unlink(out)"""
+
+
+@pytest.mark.parametrize("theirs, ours", [
+    ("libc.link(b'twin', b'name'); libc.unlink(b'name')", "os.truncate('name', 0)"),
+    ("libc.link(b'twin', b'name'); libc.unlink(b'name')", write_in_temp("link")),
+], ids=["truncate", "link"])
+def test_file_of_the_hosts_cache_is_copied_though_it_came_late(box, theirs, ours):
+    box.env["TMPDIR"] = str(box.mkdir("temp"))
+    cached = box.write("outside/cache/file", "kept")
+    os.link(cached, box.ws / "twin")
+    race(box, theirs, ours, box.start)
+    assert cached.read_text() == "kept"
+
+
 @pytest.mark.parametrize("kind", ["SOCK_DGRAM", "SOCK_STREAM"])
 def test_socket_of_the_host_cannot_be_moved_over_one_that_is_being_bound(box, kind):
     host = outside(box)

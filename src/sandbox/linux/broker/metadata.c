@@ -52,7 +52,7 @@ static long change(const struct call *call, change_fn *apply, const void *data, 
 		return data ? -EPERM : 0; /* `touch /dev/null` succeeds outside */
 
 	r = or_errno(apply(call, &place, data));
-	if (r == -EROFS && permit_through_host(call, &place) && place_pin(&place) == 0)
+	if (r == -EROFS && permit_through_host(call, &place) && place_pin_again(&place))
 		r = or_errno(apply(call, &place, data));
 	return r;
 }
@@ -232,7 +232,7 @@ long on_access(struct call *call)
 			       : -EACCES;
 
 	int r = test_access(&place, call_int(call, 3));
-	if (r == -EROFS && permit_through_host(call, &place) && place_pin(&place) == 0)
+	if (r == -EROFS && permit_through_host(call, &place) && place_pin_again(&place))
 		r = test_access(&place, call_int(call, 3));
 	return r;
 }

@@ -162,7 +162,7 @@ long on_linkat(struct call *call)
 	/* pnpm and uv link from their cache into the workspace, which is another of our mounts. */
 	r = link_pinned(&from, to.parent, to.name);
 	if ((r == -EROFS || r == -EXDEV) && permit_through_host(call, &from) &&
-	    permit_through_host(call, &to) && place_pin(&from) == 0)
+	    permit_through_host(call, &to) && place_pin_again(&from))
 		r = link_pinned(&from, to.parent, to.name);
 	return r;
 }

@@ -354,5 +354,12 @@ int place_pin(struct place *place)
 		return -ENOENT;
 	place->file = fd_take(&file);
 	place->st = st;
+	place->exists = true;
 	return 0;
+}
+
+bool place_pin_again(struct place *place)
+{
+	const struct stat judged = place->st;
+	return place_pin(place) == 0 && inode_is_same(&judged, &place->st);
 }

@@ -47,6 +47,9 @@ int place_resolve_args(const struct call *call, int dir_arg, unsigned how, struc
  */
 int place_pin(struct place *place);
 
+/* For a place that has let go of its file. False if the name now holds another than `st` did. */
+bool place_pin_again(struct place *place);
+
 /* A path by which we reach our own descriptor `fd`. */
 struct fd_link {
 	char path[32];
