@@ -215,7 +215,9 @@ open(out, 'w').close(); os.unlink(out)"""
 @pytest.mark.parametrize("theirs, ours", [
     ("libc.link(b'twin', b'name'); libc.unlink(b'name')", "os.truncate('name', 0)"),
     ("libc.link(b'twin', b'name'); libc.unlink(b'name')", write_in_temp("link")),
-], ids=["truncate", "link"])
+    ("libc.mknod(b'name', 0o100644, 0); libc.link(b'twin', b'next'); libc.rename(b'next', b'name');"
+     "libc.unlink(b'name')", write_in_temp("rename")),
+], ids=["truncate", "link", "rename"])
 def test_file_of_the_hosts_cache_is_copied_though_it_came_late(box, theirs, ours):
     box.env["TMPDIR"] = str(box.mkdir("temp"))
     cached = box.write("outside/cache/file", "kept")

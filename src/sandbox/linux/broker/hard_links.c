@@ -142,3 +142,15 @@ int hard_links_before_link(const struct call *call, struct place *from, const st
 	census_note(to->path, from->st.st_ino, crosses);
 	return r;
 }
+
+int hard_links_hold_name(const struct call *call, const struct place *from, const struct place *to)
+{
+	if (S_ISDIR(from->st.st_mode) || root_of(call, to) || !root_of(call, from))
+		return 0;
+	struct stat st;
+	if (!turn_take(TURN_ON_NAMES, TURN_ALONE))
+		return -EXDEV;
+	if (fstatat(from->parent, from->name, &st, AT_SYMLINK_NOFOLLOW) < 0)
+		return -errno;
+	return inode_is_same(&st, &from->st) && st.st_nlink <= from->st.st_nlink ? 0 : -EXDEV;
+}

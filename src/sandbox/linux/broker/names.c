@@ -236,14 +236,9 @@ static void spell_with_type(const struct place *place, char ret[NAME_MAX + 2])
 	stpcpy(stpcpy(ret, place->name), S_ISDIR(place->st.st_mode) ? "/" : "");
 }
 
-static int rename_places(const struct call *call, struct place *from, const struct place *to,
-			 unsigned flags)
+static int move_by_name(const struct place *from, const struct place *to, unsigned flags)
 {
 	bool exchange = flags & RENAME_EXCHANGE;
-	if ((!S_ISDIR(from->st.st_mode) && !suits_any_type(call, from->path, to)) ||
-	    (exchange && !S_ISDIR(to->st.st_mode) && !suits_any_type(call, to->path, from)))
-		return move_by_link(call, from, to, flags);
-
 	char source[NAME_MAX + 2];
 	char target[NAME_MAX + 2];
 	spell_with_type(from, source);
@@ -251,6 +246,22 @@ static int rename_places(const struct call *call, struct place *from, const stru
 		spell_with_type(to, target);
 	return or_errno(IN_TURN(
 		renameat2(from->parent, source, to->parent, exchange ? target : to->name, flags)));
+}
+
+static int rename_places(const struct call *call, struct place *from, const struct place *to,
+			 unsigned flags)
+{
+	bool exchange = flags & RENAME_EXCHANGE;
+	bool by_link =
+		(!S_ISDIR(from->st.st_mode) && !suits_any_type(call, from->path, to)) ||
+		(exchange && !S_ISDIR(to->st.st_mode) && !suits_any_type(call, to->path, from));
+	int r = hard_links_hold_name(call, from, to);
+	if (r == 0 && exchange)
+		r = hard_links_hold_name(call, to, from);
+	if (r == 0)
+		r = by_link ? move_by_link(call, from, to, flags) : move_by_name(from, to, flags);
+	turn_end(TURN_ON_NAMES);
+	return r;
 }
 
 long on_renameat2(struct call *call)
