@@ -221,6 +221,21 @@ def test_strangers_link_on_the_way_is_followed(box):
     inside(box).do("write('shared/link/file')")
 
 
+def test_strangers_file_in_a_shared_folder_is_not_taken_for_a_new_one(box):
+    if box.uid != 0:
+        pytest.skip("giving a file away takes root")
+    with open("/proc/sys/fs/protected_regular") as setting:
+        protected = int(setting.read())
+    folder, file = box.mkdir("ws/shared"), box.write("ws/shared/file")
+    for path, owner, mode in (folder, 4242, 0o1777), (file, 4243, 0o666):
+        os.chown(path, owner, owner)
+        path.chmod(mode)
+    box.profile()
+    for probe in outside(box), inside(box):
+        probe.do("os.close(os.open('shared/file', os.O_WRONLY))")
+        (probe.refused if protected else probe.do)("write('shared/file')")
+
+
 def test_user_in_very_many_groups(box):
     if box.uid != 0:
         pytest.skip("joining groups takes root")

@@ -127,6 +127,18 @@ static int open_plain(struct call *call, struct opening *opening)
 	return ioctl(fd, FIONBIO, &(int){ 0 }) < 0 ? -errno : fd_take(&fd);
 }
 
+/*
+ * The kernel applies fs.protected_regular only to an open by name. No command can replace such a
+ * file: it is a stranger's, in a sticky folder that is not ours either.
+ */
+static bool may_be_planted(const struct place *place, int flags)
+{
+	struct stat folder;
+	return (flags & O_CREAT) && place->st.st_uid != geteuid() &&
+	       fstat(place->parent, &folder) == 0 && (folder.st_mode & S_ISVTX) &&
+	       folder.st_uid != geteuid();
+}
+
 /* A change goes to a new file or to the one that was judged, not to what has the name by then. */
 static int open_judged(struct call *call, struct opening *opening)
 {
@@ -136,7 +148,8 @@ static int open_judged(struct call *call, struct opening *opening)
 			&(struct opening){ place, opening->flags | O_EXCL, opening->mode });
 		return fd == -EEXIST ? LOOK_AGAIN : fd;
 	}
-	if (place->exists && changes_file(opening->flags)) {
+	if (place->exists && changes_file(opening->flags) &&
+	    !may_be_planted(place, opening->flags)) {
 		const struct stat judged = place->st;
 		int r = place_pin(place);
 		if (r < 0)
