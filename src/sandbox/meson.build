@@ -29,6 +29,7 @@ sources += files(
   'linux/broker/restart_x86_64.c',
   'linux/broker/sockets.c',
   'linux/broker/sprint.c',
+  'linux/broker/steady.c',
   'linux/broker/threads.c',
   'linux/broker/tracer.c',
   'linux/broker/turns.c',

@@ -67,14 +67,27 @@ def test_a_save_waits_only_so_long_for_its_turn(box, let_go):
     make_repository(box)
     box.run("true")
     with opened(state(box), os.O_RDONLY) as fd:
-        lock(fd, fcntl.F_RDLCK, 0)  # As a broker that is making a name.
+        lock(fd, fcntl.F_RDLCK, 2)  # As a broker that is making a name.
         saver = box.start("git", "config", "user.name", "New", flags=GRANT)
         if let_go:
             keep_waiting(saver)
-            lock(fd, fcntl.F_UNLCK, 0)
+            lock(fd, fcntl.F_UNLCK, 2)
         result = finish(saver)
     assert (result.returncode == 0) == let_go, result
     assert host_git(box, "git config user.name") == ("New\n" if let_go else "Test\n")
+
+
+@either_way
+def test_a_change_waits_only_so_long_for_its_turn(box, let_go):
+    box.run("true")
+    with opened(state(box), os.O_RDONLY) as fd:
+        lock(fd, fcntl.F_RDLCK, 1)  # As a broker that is copying a hard-linked file.
+        writer = box.start("touch", "file", flags=["-s", "workspace-write"])
+        if let_go:
+            keep_waiting(writer)
+            lock(fd, fcntl.F_UNLCK, 1)
+        result = finish(writer, timeout=PATIENCE + 60)
+    assert (box.ws / "file").exists() == let_go and ("busy" in result.stderr) != let_go, result
 
 
 @pytest.mark.parametrize("seconds, status", [(10, 0), (16, 1)])

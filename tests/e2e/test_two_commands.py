@@ -193,48 +193,48 @@ while opener.join(0.001) or opener.is_alive():
     os.close(os.open('fifo', os.O_RDWR))""")
 
 
-@pytest.mark.parametrize("theirs", [
-    "libc.link(b'twin', b'name'); libc.unlink(b'name')",
-    "libc.mknod(b'name', 0o100644, 0); libc.link(b'twin', b'next'); libc.rename(b'next', b'name');"
-    "libc.unlink(b'name')",
-    "libc.link(b'twin', b'name'); libc.rename(b'name', b'next'); libc.unlink(b'next')"],
-    ids=["free", "taken", "moving"])
-def test_file_of_the_hosts_cache_is_never_opened_in_the_place_of_another(box, theirs):
+FLICKER = "libc.link(b'twin', b'name'); libc.unlink(b'name')"
+REPLACE = ("libc.mknod(b'name', 0o100644, 0); libc.link(b'twin', b'next');"
+           "libc.rename(b'next', b'name'); libc.unlink(b'name')")
+# Between the two calls, the file's only name is the one in the cache.
+LAST_NAME = """
+if 'fd' not in dir(): fd = libc.open(b'twin', 0); libc.link(b'twin', b'name'); libc.unlink(b'twin')
+libc.unlink(b'name'); libc.linkat(-100, b'/proc/self/fd/%d' % fd, -100, b'name', 0x400)"""
+EMPTY = "open('name', 'w').close()"
+EMPTY_IN_TEMP = "os.{}('name', out); open(out, 'w').close(); os.unlink(out)"
+EMPTY_FOLDER_IN_TEMP = """os.makedirs('folder', exist_ok=True); shutil.rmtree(out, True)
+os.rename('folder', out); open(out + '/name', 'w').close()"""
+HARD_LINK_RACES = {
+    "open": (FLICKER, EMPTY),
+    "replaced": (REPLACE, EMPTY),
+    "moving": ("libc.link(b'twin', b'name'); libc.rename(b'name', b'next'); libc.unlink(b'next')",
+               EMPTY),
+    "truncate": (FLICKER, "os.truncate('name', 0)"),
+    "last_name": (LAST_NAME, "os.truncate('name', 0)"),
+    "link": (FLICKER, EMPTY_IN_TEMP.format("link")),
+    "rename": (REPLACE, EMPTY_IN_TEMP.format("rename")),
+    "folder": ("libc.link(b'twin', b'folder/name'); libc.unlink(b'folder/name')",
+               EMPTY_FOLDER_IN_TEMP),
+}
+
+
+@pytest.mark.parametrize("theirs, ours", HARD_LINK_RACES.values(), ids=HARD_LINK_RACES)
+def test_file_of_the_hosts_cache_is_never_changed(box, theirs, ours):
     """Both are real commands here, since their brokers must take turns."""
-    cached = box.write("outside/cache/file", "kept")
-    os.link(cached, box.ws / "twin")
-    race(box, theirs, "open('name', 'w').close()", box.start)
-    assert cached.read_text() == "kept"
-
-
-def write_in_temp(how):
-    return f"""out = os.environ['TMPDIR'] + '/out'; os.{how}('name', out)
-open(out, 'w').close(); os.unlink(out)"""
-
-
-@pytest.mark.parametrize("theirs, ours", [
-    ("libc.link(b'twin', b'name'); libc.unlink(b'name')", "os.truncate('name', 0)"),
-    ("libc.link(b'twin', b'name'); libc.unlink(b'name')", write_in_temp("link")),
-    ("libc.mknod(b'name', 0o100644, 0); libc.link(b'twin', b'next'); libc.rename(b'next', b'name');"
-     "libc.unlink(b'name')", write_in_temp("rename")),
-], ids=["truncate", "link", "rename"])
-def test_file_of_the_hosts_cache_is_copied_though_it_came_late(box, theirs, ours):
     box.env["TMPDIR"] = str(box.mkdir("temp"))
     cached = box.write("outside/cache/file", "kept")
     os.link(cached, box.ws / "twin")
-    race(box, theirs, ours, box.start)
+    race(box, theirs, "import shutil; out = os.environ['TMPDIR'] + '/out'\n" + ours, box.start)
     assert cached.read_text() == "kept"
 
 
-@pytest.mark.parametrize("kind", ["SOCK_DGRAM", "SOCK_STREAM"])
-def test_socket_of_the_host_cannot_be_moved_over_one_that_is_being_bound(box, kind):
+def test_datagram_socket_of_the_host_never_counts_as_the_commands_own(box):
     host = outside(box)
-    host.do(f"""from socket import *
-server = socket(AF_UNIX, {kind}); server.bind('host'); socket(AF_UNIX, {kind}).bind('stale')""")
-    probe = inside(box)
-    probe.do("from socket import *; own = socket(AF_UNIX); own.bind('own'); os.chmod('host', 0)")
-    for _ in ("with no right to connect", "with it"):
-        probe.refused("os.rename('host', 'moved')", "os.link('host', 'moved')")
-        probe.do("os.chmod('host', 0o600)")
-    probe.do("os.rename('own', 'a'); os.link('a', 'b'); os.rename('stale', 'c')")
-    assert sorted(os.listdir(box.ws)) == ["a", "b", "c", "host"]
+    host.do("from socket import *; server = socket(AF_UNIX, SOCK_DGRAM); server.bind('host')")
+    if inside(box).error("from socket import *; socket(AF_UNIX, SOCK_DGRAM)"):
+        pytest.skip("before Landlock ABI 9, a command has no Unix datagram socket to race with")
+    race(box, "libc.link(b'host', b'next'); swap(b'next', b'own'); libc.unlink(b'next')", """
+with contextlib.suppress(OSError): os.unlink('own')
+with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as server: server.bind('own')
+with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as client:
+    if client.connect_ex('host') == 0: sys.exit('reached')""", box.start)

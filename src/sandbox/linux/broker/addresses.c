@@ -1,5 +1,4 @@
-#include "sandbox/linux/broker/addresses.h"
-
+/* Binding, listening and connecting. */
 #include <stddef.h>
 #include <stdio.h>
 #include <string.h>
@@ -116,45 +115,29 @@ static int bind_in_place(const struct call *call, const struct socket *socket,
 	return r < 0 ? r : bind_to(socket, &direct);
 }
 
-/* What connect() says of the socket that `place` has pinned. */
-static int try_connecting(const struct place *place, int type)
-{
-	struct address direct;
-	AUTO_CLOSE int probe = or_errno(socket(AF_UNIX, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-	int r = probe < 0 ? probe : address_through(place->file, "", &direct);
-	return r < 0 ? r : or_errno(connect(probe, &direct.any, direct.length));
-}
-
 /* A command with no broker may have moved a server's socket over it. Ours is not listening yet. */
 static bool is_just_bound(const struct socket *bound, const struct place *place)
 {
-	if (!S_ISSOCK(place->st.st_mode))
+	struct address direct;
+	AUTO_CLOSE int probe = socket(AF_UNIX, bound->type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	if (probe < 0 || !S_ISSOCK(place->st.st_mode) ||
+	    address_through(place->file, "", &direct) < 0)
 		return false;
 	/* Some servers bind with every permission masked, and set the mode afterwards. */
 	mode_t mode = place->st.st_mode & ALLPERMS;
-	bool opened = !(mode & S_IWUSR) && chmod(fd_link(place->file).path, mode | S_IWUSR) == 0;
-	int r = try_connecting(place, bound->type);
+	bool opened = !(mode & S_IWUSR) && chmod(direct.local.sun_path, mode | S_IWUSR) == 0;
+	int r = or_errno(connect(probe, &direct.any, direct.length));
 	if (opened)
-		(void)chmod(fd_link(place->file).path, mode);
+		(void)chmod(direct.local.sun_path, mode);
 	return r == (bound->type == SOCK_DGRAM ? 0 : -ECONNREFUSED);
-}
-
-int addresses_before_move(struct place *place)
-{
-	if (!S_ISSOCK(place->st.st_mode))
-		return 0;
-	int r = place_pin(place);
-	if (r < 0 || owned_has_file(&place->st))
-		return r;
-	/* No server notices this type: a bound socket of another gives EPROTOTYPE. */
-	return try_connecting(place, SOCK_DGRAM) == -ECONNREFUSED ? 0 : -EPERM;
 }
 
 static int bind_path(const struct call *call, const struct socket *socket,
 		     const struct address *address)
 {
 	AUTO_PLACE(place);
-	int r = place_resolve(call, AT_FDCWD, address->local.sun_path, NAME_ONLY, &place);
+	int r = place_resolve(call, AT_FDCWD, address->local.sun_path, NAME_ONLY | TO_CHANGE,
+			      &place);
 	if (r < 0)
 		return permit_unresolved(call, &place, PATH_WRITE, "create", r);
 	r = place.exists ? -EADDRINUSE : permit(call, &place, PATH_WRITE, "create");

@@ -39,7 +39,7 @@ static void dispatch(struct call *call)
 	if (rule)
 		calls_map_args(rule, call->raw.args, call->args);
 	long result = rule ? holding_run(call, rule->handle) : -ENOSYS;
-	turn_end(TURN_ON_GIT);
+	turns_end();
 	if (!call->put_back)
 		call_answer(call, result);
 	call->opened =

@@ -1,6 +1,7 @@
 /* One trapped call: reading its arguments, and answering it. */
 #pragma once
 
+#include <errno.h>
 #include <limits.h>
 #include <linux/seccomp.h>
 
@@ -33,6 +34,8 @@ struct call {
 /* Results of a handler that are not the call's own. */
 #define CALL_CONTINUE LONG_MIN
 #define CALL_ANSWERED (LONG_MIN + 1)
+/* Nothing was changed, and the handler is to run again. It passes through steps as a failure. */
+#define CALL_LOOK_AGAIN (-ERESTART)
 
 static inline int call_int(const struct call *call, int index)
 {

@@ -7,7 +7,6 @@
 #include "base/linux/inode.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "sandbox/linux/broker/turns.h"
 #include "sandbox/linux/kernel.h"
 
 enum { BUCKETS = 1 << 16, FREE_RELISTINGS = 4 };
@@ -210,21 +209,7 @@ static bool is_relisting_due(void)
 	return ++kept.doubts >= ((size_t)1 << kept.futile_relistings) >> FREE_RELISTINGS;
 }
 
-/* A name that another command moves or removes during a count could stand in for one elsewhere. */
-static bool counts_all_in_turn(const struct path_policy *paths, int file)
-{
-	struct stat st;
-	struct tally tally = { 0 };
-	bool countable = turn_take(TURN_ON_NAMES, TURN_ALONE) && fstat(file, &st) == 0 &&
-			 st.st_nlink <= CENSUS_MAX_LINKS;
-	if (countable)
-		count_names(paths, &st, &tally);
-	turn_end(TURN_ON_NAMES);
-	return countable && tally.count == st.st_nlink;
-}
-
-bool census_finds_all(const struct path_policy *paths, const char *root, int file,
-		      const struct stat *st)
+bool census_finds_all(const struct path_policy *paths, const char *root, const struct stat *st)
 {
 	if (st->st_nlink > CENSUS_MAX_LINKS)
 		return false;
@@ -241,7 +226,7 @@ bool census_finds_all(const struct path_policy *paths, const char *root, int fil
 		kept.futile_relistings =
 			tally.count < st->st_nlink ? kept.futile_relistings + 1 : 0;
 	}
-	bool all = tally.count == st->st_nlink && counts_all_in_turn(paths, file);
+	bool all = tally.count == st->st_nlink;
 	for (struct name *name = census.buckets[st->st_ino % BUCKETS]; name; name = name->next)
 		if (name->inode == st->st_ino)
 			name->has_outsider = !all;

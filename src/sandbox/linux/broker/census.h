@@ -12,9 +12,8 @@
 /* Past these a file is taken to have a name elsewhere. */
 enum { CENSUS_MAX_ENTRIES = 1 << 20, CENSUS_MAX_LINKS = 256 };
 
-/* Whether each name of `file`, which `st` describes, is writable, and in `root` or noted. */
-bool census_finds_all(const struct path_policy *paths, const char *root, int file,
-		      const struct stat *st);
+/* Whether each name of the file that `st` describes is writable, and in `root` or noted. */
+bool census_finds_all(const struct path_policy *paths, const char *root, const struct stat *st);
 
 /*
  * Spares listing the root again for a name that the broker makes. If it `crosses` between two

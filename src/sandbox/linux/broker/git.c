@@ -86,7 +86,7 @@ static void settle_stand_in(struct broker *broker, size_t at)
 		refuse(call, stand_in->path,
 		       arena_printf(&stand_in->arena, "could not save it: %s", strerror(-r)));
 	drop_stand_in(at);
-	turn_end(TURN_ON_GIT); /* the call that comes next may be a long one */
+	turns_end(); /* the call that comes next may be a long one */
 }
 
 void git_catch_up(struct broker *broker)
@@ -224,7 +224,7 @@ static int remove_name(const struct place *place)
 {
 	AUTO_CLOSE int parent = git_open_parent(place->path);
 	int flags = S_ISDIR(place->st.st_mode) ? AT_REMOVEDIR : 0;
-	int r = parent < 0 ? parent : or_errno(IN_TURN(unlinkat(parent, place->name, flags)));
+	int r = parent < 0 ? parent : or_errno(unlinkat(parent, place->name, flags));
 	if (r == 0)
 		git_lock_forget(place->path);
 	return r;
@@ -279,12 +279,11 @@ static long rename_lock(struct place *from, const struct place *to, enum git_rol
 		return source < 0 ? source : target;
 	bool stays_lock = git_is_lock(role, to->name) && place_pin(from) == 0;
 	/* The host may be taking that lock just now. Not every file system knows the flag. */
-	int r = to->exists || role != GIT_LOCK
-			? -EINVAL
-			: or_errno(IN_TURN(renameat2(source, from->name, target, to->name,
-						     RENAME_NOREPLACE)));
+	int r = to->exists || role != GIT_LOCK ? -EINVAL
+					       : or_errno(renameat2(source, from->name, target,
+								    to->name, RENAME_NOREPLACE));
 	if (r == -EINVAL)
-		r = or_errno(IN_TURN(renameat(source, from->name, target, to->name)));
+		r = or_errno(renameat(source, from->name, target, to->name));
 	if (r == 0)
 		git_lock_forget(from->path);
 	if (r == 0 && stays_lock)

@@ -7,7 +7,6 @@
 #include "base/glob.h"
 #include "base/path.h"
 #include "sandbox/linux/broker/git_vet.h"
-#include "sandbox/linux/broker/turns.h"
 #include "sandbox/linux/kernel.h"
 
 struct lock {
@@ -92,7 +91,7 @@ static void release(void *item)
 	struct stat st;
 	if (parent >= 0 && fstatat(parent, name, &st, AT_SYMLINK_NOFOLLOW) == 0 &&
 	    is_file(lock, &st))
-		(void)IN_TURN(unlinkat(parent, name, 0));
+		(void)unlinkat(parent, name, 0);
 	lock_free(lock);
 }
 

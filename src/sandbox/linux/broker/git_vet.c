@@ -10,7 +10,6 @@
 
 #include "base/path.h"
 #include "sandbox/linux/broker/git_trees.h"
-#include "sandbox/linux/broker/turns.h"
 #include "sandbox/linux/kernel.h"
 
 static const char too_many[] = "cannot check so many submodules and worktrees";
@@ -48,13 +47,13 @@ int git_install(const struct git_save *save)
 	struct stat old;
 	bool replaces = fstatat(parent, name, &old, AT_SYMLINK_NOFOLLOW) == 0;
 
-	(void)IN_TURN(unlinkat(parent, temporary, 0));
+	(void)unlinkat(parent, temporary, 0);
 	AUTO_CLOSE int fd = open_direct(parent, temporary, O_WRONLY | O_CREAT | O_EXCL, S_IRUSR);
 	int r = fd < 0 ? fd : fill(fd, save, replaces ? old.st_mode : save->source.st_mode);
 	if (r == 0)
-		r = or_errno(IN_TURN(renameat(parent, temporary, parent, name)));
+		r = or_errno(renameat(parent, temporary, parent, name));
 	if (r < 0)
-		(void)IN_TURN(unlinkat(parent, temporary, 0));
+		(void)unlinkat(parent, temporary, 0);
 	return r;
 }
 

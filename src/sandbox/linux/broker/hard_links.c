@@ -12,7 +12,7 @@
 #include "base/path.h"
 #include "sandbox/linux/broker/census.h"
 #include "sandbox/linux/broker/permit.h"
-#include "sandbox/linux/broker/turns.h"
+#include "sandbox/linux/broker/steady.h"
 #include "sandbox/linux/kernel.h"
 #include "store/store.h"
 
@@ -68,9 +68,9 @@ static int replace_by_copy(const struct place *place, struct stat *ret)
 	if (r == 0)
 		r = or_errno(fstat(to, ret));
 	if (r == 0)
-		r = or_errno(IN_TURN(renameat(folder, draft, folder, name)));
+		r = or_errno(renameat(folder, draft, folder, name));
 	if (r < 0)
-		(void)IN_TURN(unlinkat(folder, draft, 0));
+		(void)unlinkat(folder, draft, 0);
 	return r;
 }
 
@@ -100,7 +100,7 @@ int hard_links_part(const struct call *call, struct place *place)
 		return 0;
 	int r = place_pin(place);
 	if (r < 0 || is_strangers(place) ||
-	    census_finds_all(&call->policy->paths, root, place->file, &place->st))
+	    census_finds_all(&call->policy->paths, root, &place->st))
 		return r;
 	struct stat copy = { 0 };
 	r = replace_by_copy(place, &copy);
@@ -114,13 +114,14 @@ int hard_links_part(const struct call *call, struct place *place)
 
 static int part_before_leaving(const struct call *call, struct place *from, const struct place *to)
 {
-	const struct plan *plan = call_plan(call);
-	if (!S_ISDIR(from->st.st_mode))
-		return hard_links_exist(from) && !root_of(call, to) ? hard_links_part(call, from)
-								    : 0;
-	if (!plan_walls_write(plan, to->path) || plan_walls_write(plan, from->path))
+	if (root_of(call, to) || plan_walls_write(call_plan(call), from->path))
 		return 0;
-	return census_has_linked_file(from->path) ? -EXDEV : 0;
+	/* Or a folder that holds such a file could take its name, or get one, meanwhile. */
+	int r = steady_alone(call);
+	if (r < 0 || !S_ISDIR(from->st.st_mode))
+		return r < 0 ? r : hard_links_part(call, from);
+	bool unwatched = plan_walls_write(call_plan(call), to->path);
+	return unwatched && census_has_linked_file(from->path) ? -EXDEV : 0;
 }
 
 int hard_links_before_move(const struct call *call, struct place *from, const struct place *to)
@@ -141,16 +142,4 @@ int hard_links_before_link(const struct call *call, struct place *from, const st
 		census_note(from->path, from->st.st_ino, crosses);
 	census_note(to->path, from->st.st_ino, crosses);
 	return r;
-}
-
-int hard_links_hold_name(const struct call *call, const struct place *from, const struct place *to)
-{
-	if (S_ISDIR(from->st.st_mode) || root_of(call, to) || !root_of(call, from))
-		return 0;
-	struct stat st;
-	if (!turn_take(TURN_ON_NAMES, TURN_ALONE))
-		return -EXDEV;
-	if (fstatat(from->parent, from->name, &st, AT_SYMLINK_NOFOLLOW) < 0)
-		return -errno;
-	return inode_is_same(&st, &from->st) && st.st_nlink <= from->st.st_nlink ? 0 : -EXDEV;
 }

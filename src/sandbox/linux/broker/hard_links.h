@@ -23,9 +23,3 @@ int hard_links_part(const struct call *call, struct place *place);
  */
 int hard_links_before_move(const struct call *call, struct place *from, const struct place *to);
 int hard_links_before_link(const struct call *call, struct place *from, const struct place *to);
-
-/*
- * A rename takes whatever has the name by then. So where a file leaves for such a place, this takes
- * TURN_ON_NAMES alone, which the caller must end. It gives -EXDEV if the file is not as judged.
- */
-int hard_links_hold_name(const struct call *call, const struct place *from, const struct place *to);

@@ -41,20 +41,32 @@ int holding_wait(struct call *call, struct matter matter, struct outcome *ret, s
 	return has_answer ? 0 : r;
 }
 
+/* A handler may change its arguments. */
+static long run_handler(struct call *call, long (*handle)(struct call *call))
+{
+	uint64_t given[CALL_ARGS];
+	memcpy(given, call->args, sizeof(given));
+	long result = CALL_LOOK_AGAIN;
+	for (int looks = 0; looks < 2 && result == CALL_LOOK_AGAIN; looks++) {
+		result = handle(call);
+		memcpy(call->args, given, sizeof(given));
+	}
+	return result;
+}
+
 long holding_run(struct call *call, long (*handle)(struct call *call))
 {
 	call->policy = newest_policy_of(call->tid);
 	if (!call_plan(call)->holds_calls)
-		return handle(call);
+		return run_handler(call, handle);
 
 	AUTO_ARENA struct arena arena = { 0 };
 	struct refusal refusal = { .arena = &arena };
 	const struct edge *granted = NULL;
-	const struct call given = *call;
 	call->refusal = &refusal;
 	for (int rounds = 0;;) {
 		refusal.edge = NULL;
-		long result = handle(call);
+		long result = run_handler(call, handle);
 		if (!refusal.edge)
 			return result;
 
@@ -77,6 +89,5 @@ long holding_run(struct call *call, long (*handle)(struct call *call))
 		} else {
 			call->refusal = NULL; /* so that it is reported this time */
 		}
-		memcpy(call->args, given.args, sizeof(call->args));
 	}
 }

@@ -38,7 +38,7 @@ static long change(const struct call *call, change_fn *apply, const void *data, 
 	if (flags & ~(AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH))
 		return -EINVAL;
 	AUTO_PLACE(place);
-	int r = place_resolve_args(call, 0, how_for(flags), &place);
+	int r = place_resolve_args(call, 0, how_for(flags) | TO_CHANGE, &place);
 	r = r < 0 ? permit_unresolved(call, &place, PATH_WRITE, "write", r) : place_pin(&place);
 	if (r == 0 && apply != apply_times)
 		r = hard_links_part(call, &place);
@@ -52,7 +52,7 @@ static long change(const struct call *call, change_fn *apply, const void *data, 
 		return data ? -EPERM : 0; /* `touch /dev/null` succeeds outside */
 
 	r = or_errno(apply(call, &place, data));
-	if (r == -EROFS && permit_through_host(call, &place) && place_pin_again(&place))
+	if (r == -EROFS && permit_through_host(call, &place) && place_pin(&place) == 0)
 		r = or_errno(apply(call, &place, data));
 	return r;
 }
@@ -232,7 +232,7 @@ long on_access(struct call *call)
 			       : -EACCES;
 
 	int r = test_access(&place, call_int(call, 3));
-	if (r == -EROFS && permit_through_host(call, &place) && place_pin_again(&place))
+	if (r == -EROFS && permit_through_host(call, &place) && place_pin(&place) == 0)
 		r = test_access(&place, call_int(call, 3));
 	return r;
 }

@@ -9,13 +9,11 @@
 
 #include "base/linux/inode.h"
 #include "base/path.h"
-#include "sandbox/linux/broker/addresses.h"
 #include "sandbox/linux/broker/git.h"
 #include "sandbox/linux/broker/git_guard.h"
 #include "sandbox/linux/broker/handlers.h"
 #include "sandbox/linux/broker/hard_links.h"
 #include "sandbox/linux/broker/permit.h"
-#include "sandbox/linux/broker/turns.h"
 #include "sandbox/linux/holds/spares.h"
 #include "sandbox/linux/kernel.h"
 
@@ -95,7 +93,7 @@ long on_symlinkat(struct call *call)
 static int resolve_name(const struct call *call, int dir_arg, int dots, const char *verb,
 			struct place *ret)
 {
-	int r = place_resolve_args(call, dir_arg, NAME_ONLY, ret);
+	int r = place_resolve_args(call, dir_arg, NAME_ONLY | TO_CHANGE, ret);
 	if (r < 0)
 		return permit_unresolved(call, ret, PATH_REPLACE, verb, r);
 	if (ret->parent < 0)
@@ -115,14 +113,13 @@ long on_unlinkat(struct call *call)
 		return folder ? -ENOTDIR : -EISDIR;
 	RETURN_IF_GIT(git_unlink(call, &place));
 	r = permit(call, &place, PATH_REPLACE, "remove");
-	return r < 0 ? r
-		     : PERFORM(call, &place, IN_TURN(unlinkat(place.parent, place.name, flags)));
+	return r < 0 ? r : PERFORM(call, &place, unlinkat(place.parent, place.name, flags));
 }
 
 static int link_pinned(const struct place *from, int folder, const char *name)
 {
 	const struct fd_link link = fd_link(from->file);
-	return or_errno(IN_TURN(linkat(AT_FDCWD, link.path, folder, name, AT_SYMLINK_FOLLOW)));
+	return or_errno(linkat(AT_FDCWD, link.path, folder, name, AT_SYMLINK_FOLLOW));
 }
 
 long on_linkat(struct call *call)
@@ -135,7 +132,7 @@ long on_linkat(struct call *call)
 
 	AUTO_PLACE(from);
 	AUTO_PLACE(to);
-	int r = place_resolve_args(call, 0, how, &from);
+	int r = place_resolve_args(call, 0, how | TO_CHANGE, &from);
 	r = r < 0 ? permit_unresolved(call, &from, PATH_WRITE, "link", r) : place_pin(&from);
 	if (r == 0)
 		r = resolve_new(call, 2, false, "link", &to);
@@ -153,16 +150,14 @@ long on_linkat(struct call *call)
 	if (permit(call, &from, PATH_WRITE, "link") < 0)
 		return permit_allows(call, &from, PATH_READ) ? -EXDEV : -EACCES;
 
-	r = addresses_before_move(&from);
-	if (r == 0)
-		r = hard_links_before_link(call, &from, &to);
+	r = hard_links_before_link(call, &from, &to);
 	if (r < 0)
 		return r;
 
 	/* pnpm and uv link from their cache into the workspace, which is another of our mounts. */
 	r = link_pinned(&from, to.parent, to.name);
 	if ((r == -EROFS || r == -EXDEV) && permit_through_host(call, &from) &&
-	    permit_through_host(call, &to) && place_pin_again(&from))
+	    permit_through_host(call, &to) && place_pin(&from) == 0)
 		r = link_pinned(&from, to.parent, to.name);
 	return r;
 }
@@ -178,8 +173,6 @@ static int permit_move(const struct call *call, struct place *from, const struct
 	    (!paths_move_keeps_rules(&call->policy->paths, from->path, to->path) ||
 	     git_enters_below(call, to)))
 		return -EXDEV;
-	if (r == 0)
-		r = addresses_before_move(from);
 	return r < 0 ? r : hard_links_before_move(call, from, to);
 }
 
@@ -201,10 +194,10 @@ static int replace_by_link(const struct call *call, const struct place *from,
 	if (r < 0)
 		return r;
 	if (suits_any_type(call, path_join(&arena, path_parent(&arena, to->path), name), to))
-		r = or_errno(IN_TURN(renameat(to->parent, name, to->parent, to->name)));
-	else if ((r = or_errno(IN_TURN(unlinkat(to->parent, to->name, 0)))) == 0)
+		r = or_errno(renameat(to->parent, name, to->parent, to->name));
+	else if ((r = or_errno(unlinkat(to->parent, to->name, 0))) == 0)
 		r = link_pinned(from, to->parent, to->name);
-	(void)IN_TURN(unlinkat(to->parent, name, 0));
+	(void)unlinkat(to->parent, name, 0);
 	return r;
 }
 
@@ -227,7 +220,7 @@ static int move_by_link(const struct call *call, struct place *from, const struc
 		r = replace_by_link(call, from, to);
 	if (r < 0)
 		return r == -EPERM || r == -EMLINK || r == -EOPNOTSUPP ? -EXDEV : r;
-	return PERFORM(call, from, IN_TURN(unlinkat(from->parent, from->name, 0)));
+	return PERFORM(call, from, unlinkat(from->parent, from->name, 0));
 }
 
 /* With a slash after its name, the kernel moves nothing but a folder. */
@@ -236,32 +229,21 @@ static void spell_with_type(const struct place *place, char ret[NAME_MAX + 2])
 	stpcpy(stpcpy(ret, place->name), S_ISDIR(place->st.st_mode) ? "/" : "");
 }
 
-static int move_by_name(const struct place *from, const struct place *to, unsigned flags)
+static int rename_places(const struct call *call, struct place *from, const struct place *to,
+			 unsigned flags)
 {
 	bool exchange = flags & RENAME_EXCHANGE;
+	if ((!S_ISDIR(from->st.st_mode) && !suits_any_type(call, from->path, to)) ||
+	    (exchange && !S_ISDIR(to->st.st_mode) && !suits_any_type(call, to->path, from)))
+		return move_by_link(call, from, to, flags);
+
 	char source[NAME_MAX + 2];
 	char target[NAME_MAX + 2];
 	spell_with_type(from, source);
 	if (exchange)
 		spell_with_type(to, target);
-	return or_errno(IN_TURN(
-		renameat2(from->parent, source, to->parent, exchange ? target : to->name, flags)));
-}
-
-static int rename_places(const struct call *call, struct place *from, const struct place *to,
-			 unsigned flags)
-{
-	bool exchange = flags & RENAME_EXCHANGE;
-	bool by_link =
-		(!S_ISDIR(from->st.st_mode) && !suits_any_type(call, from->path, to)) ||
-		(exchange && !S_ISDIR(to->st.st_mode) && !suits_any_type(call, to->path, from));
-	int r = hard_links_hold_name(call, from, to);
-	if (r == 0 && exchange)
-		r = hard_links_hold_name(call, to, from);
-	if (r == 0)
-		r = by_link ? move_by_link(call, from, to, flags) : move_by_name(from, to, flags);
-	turn_end(TURN_ON_NAMES);
-	return r;
+	return or_errno(
+		renameat2(from->parent, source, to->parent, exchange ? target : to->name, flags));
 }
 
 long on_renameat2(struct call *call)

@@ -13,8 +13,8 @@
 #include "sandbox/linux/broker/owned.h"
 #include "sandbox/linux/broker/permit.h"
 #include "sandbox/linux/broker/procfs.h"
+#include "sandbox/linux/broker/steady.h"
 #include "sandbox/linux/broker/threads.h"
-#include "sandbox/linux/broker/turns.h"
 #include "sandbox/linux/broker/waits.h"
 #include "sandbox/linux/holds/spares.h"
 #include "sandbox/linux/kernel.h"
@@ -28,9 +28,6 @@
 #define DEVICE_TTY makedev(5, 0)
 #define DEVICE_PTMX makedev(5, 2)
 enum { PTS_MAJOR = 136 };
-
-/* Another command changed what the name holds while we decided. No open fails with this. */
-enum { LOOK_AGAIN = -ERESTART, LOOKS_MAX = 100 };
 
 struct opening {
 	struct place *place;
@@ -103,11 +100,13 @@ static int open_waiting(struct call *call, struct opening *opening)
 	return r < 0 ? r : waits_run(call, open_place, opening);
 }
 
-/* Another command may put a FIFO or a leased file under a folder's name. */
+/* Another command may put a FIFO or a leased file under a name that we saw free, or a folder's. */
 static bool may_wait(const struct place *place, int flags)
 {
-	if (!place->exists || (flags & (O_NONBLOCK | O_DIRECTORY)))
+	if (flags & (O_NONBLOCK | O_DIRECTORY))
 		return false;
+	if (!place->exists)
+		return !(flags & O_EXCL);
 	mode_t type = place->st.st_mode;
 	return !S_ISCHR(type) && !S_ISBLK(type) && !S_ISFIFO(type);
 }
@@ -125,39 +124,6 @@ static int open_plain(struct call *call, struct opening *opening)
 	if (fd < 0)
 		return fd;
 	return ioctl(fd, FIONBIO, &(int){ 0 }) < 0 ? -errno : fd_take(&fd);
-}
-
-/*
- * The kernel applies fs.protected_regular only to an open by name. No command can replace such a
- * file: it is a stranger's, in a sticky folder that is not ours either.
- */
-static bool may_be_planted(const struct place *place, int flags)
-{
-	struct stat folder;
-	return (flags & O_CREAT) && place->st.st_uid != geteuid() &&
-	       fstat(place->parent, &folder) == 0 && (folder.st_mode & S_ISVTX) &&
-	       folder.st_uid != geteuid();
-}
-
-/* A change goes to a new file or to the one that was judged, not to what has the name by then. */
-static int open_judged(struct call *call, struct opening *opening)
-{
-	struct place *place = opening->place;
-	if (!place->exists && !(opening->flags & O_EXCL)) {
-		int fd = open_place(
-			&(struct opening){ place, opening->flags | O_EXCL, opening->mode });
-		return fd == -EEXIST ? LOOK_AGAIN : fd;
-	}
-	if (place->exists && changes_file(opening->flags) &&
-	    !may_be_planted(place, opening->flags)) {
-		const struct stat judged = place->st;
-		int r = place_pin(place);
-		if (r < 0)
-			return r == -ENOENT ? LOOK_AGAIN : r;
-		if (!inode_is_same(&judged, &place->st) && hard_links_exist(place))
-			return LOOK_AGAIN;
-	}
-	return open_plain(call, opening);
 }
 
 /* Our /dev/tty is the caller's only if it has not made itself a new terminal. */
@@ -207,8 +173,9 @@ static long hand_in(const struct call *call, const struct opening *opening, int 
 					     : call_answer_with(call, *fd, close_on_exec);
 	fd_close(fd);
 	/* The kernel finds a number before it creates, so callers try again once one is free. */
-	if (r == -EMFILE && !place->exists && (opening->flags & O_EXCL))
-		(void)IN_TURN(unlinkat(place->parent, place->name, 0));
+	if (r == -EMFILE && !place->exists && (opening->flags & O_EXCL) &&
+	    steady_alone(call) != -EBUSY)
+		(void)unlinkat(place->parent, place->name, 0);
 	return r;
 }
 
@@ -227,9 +194,9 @@ static long perform(struct call *call, struct opening *opening)
 	AUTO_CLOSE int fd =
 		place->exists ? -1 : spares_make_file(call, place, flags, opening->mode);
 	if (fd < 0)
-		fd = blocks ? open_waiting(call, opening) : open_judged(call, opening);
+		fd = blocks ? open_waiting(call, opening) : open_plain(call, opening);
 	if (fd == -EROFS && permit_through_host(call, place))
-		fd = open_judged(call, opening);
+		fd = open_plain(call, opening);
 	if (fd < 0)
 		return fd;
 	if (is_device(place, DEVICE_PTMX) && !call_plan(call)->namespaces)
@@ -282,15 +249,15 @@ static bool walls_suffice(const struct call *call, const struct place *place, in
 	       (!changes_file(flags) && path_is_within(place->path, "/proc"));
 }
 
-static long look_and_open(struct call *call)
+long on_openat(struct call *call)
 {
 	int flags = call_int(call, 2) & KNOWN_FLAGS;
 	bool exclusive = (flags & O_CREAT) && (flags & O_EXCL);
 	bool writes = changes_file(flags);
 
 	AUTO_PLACE(place);
-	int r = place_resolve_args(call, 0, exclusive || (flags & O_NOFOLLOW) ? 0 : FOLLOW_LAST,
-				   &place);
+	unsigned how = (flags & O_NOFOLLOW ? 0 : FOLLOW_LAST) | (writes ? TO_CHANGE : 0);
+	int r = place_resolve_args(call, 0, exclusive ? 0 : how, &place);
 	/* Another's /proc entry, or a read with no path: Landlock knows which are harmless. */
 	bool unjudged = r == -EPERM || (r == -ESTALE && !writes && !(flags & O_CREAT));
 	if (unjudged && !call_plan(call)->broker_is_wall && !(flags & O_TRUNC))
@@ -321,16 +288,6 @@ static long look_and_open(struct call *call)
 		return open_process_entry(call, &place, flags);
 	const char *verb = writes ? "write" : "read";
 	return permit(call, &place, op, creates ? "create" : verb);
-}
-
-long on_openat(struct call *call)
-{
-	for (int looks = 0; looks < LOOKS_MAX; looks++) {
-		long r = look_and_open(call);
-		if (r != LOOK_AGAIN)
-			return r;
-	}
-	return -EAGAIN;
 }
 
 /*

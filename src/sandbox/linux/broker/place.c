@@ -11,6 +11,7 @@
 #include "base/path.h"
 #include "sandbox/linux/broker/fdpath.h"
 #include "sandbox/linux/broker/procfs.h"
+#include "sandbox/linux/broker/steady.h"
 #include "sandbox/linux/kernel.h"
 
 enum { LINKS_MAX = 40 }; /* as in the kernel */
@@ -318,7 +319,9 @@ int place_resolve(const struct call *call, int dir_fd, const char *path, unsigne
 {
 	if (!path[0] && !(how & ALLOW_EMPTY))
 		return -ENOENT;
-	int r = resolve(call, dir_fd, path, how, ret);
+	int r = how & TO_CHANGE ? steady_before_looking(call) : 0;
+	if (r == 0)
+		r = resolve(call, dir_fd, path, how, ret);
 	if ((r == 0 || r == -ENOENT) && call->broker->shared_memory &&
 	    path_is_within(ret->path, "/dev/shm"))
 		r = enter_shared_memory(call, how, ret);
@@ -328,6 +331,8 @@ int place_resolve(const struct call *call, int dir_fd, const char *path, unsigne
 	if (r == 0 && ret->exists && ret->wants_folder && !S_ISDIR(ret->st.st_mode) &&
 	    !(how & NAME_ONLY))
 		return -ENOTDIR;
+	if (r == 0 && (how & TO_CHANGE))
+		r = steady_after_looking(call, ret);
 	return r == 0 && !call_stands(call) ? -ESRCH : r;
 }
 
@@ -356,10 +361,4 @@ int place_pin(struct place *place)
 	place->st = st;
 	place->exists = true;
 	return 0;
-}
-
-bool place_pin_again(struct place *place)
-{
-	const struct stat judged = place->st;
-	return place_pin(place) == 0 && inode_is_same(&judged, &place->st);
 }

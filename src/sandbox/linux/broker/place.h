@@ -32,6 +32,7 @@ enum resolve {
 	FOLLOW_LAST = 1 << 0,
 	ALLOW_EMPTY = 1 << 1, /* an empty or null path means `dir_fd` itself */
 	NAME_ONLY = 1 << 2,   /* the last name is to be made or removed: a slash follows no link */
+	TO_CHANGE = 1 << 3,   /* it takes the turns of steady.h, and may give their results */
 };
 
 /* `dir_fd` is the caller's. That the last name is absent is no error. */
@@ -46,9 +47,6 @@ int place_resolve_args(const struct call *call, int dir_arg, unsigned how, struc
  * than was seen before gives ENOENT, since a verdict may rest on that.
  */
 int place_pin(struct place *place);
-
-/* For a place that has let go of its file. False if the name now holds another than `st` did. */
-bool place_pin_again(struct place *place);
 
 /* A path by which we reach our own descriptor `fd`. */
 struct fd_link {

@@ -12,6 +12,8 @@
 #include "config/config.h"
 #include "sandbox/linux/kernel.h"
 
+enum { NAP_US = 50, LONGEST_NAP_US = 2000, NAPS_FOR_SHARERS = 10 };
+
 static struct subject {
 	enum turn held;
 	int folder;
@@ -56,15 +58,39 @@ static void let_go(struct subject *subject)
 	pthread_mutex_unlock(&subject->in_turn);
 }
 
+static bool is_taken(const struct subject *subject, enum turn turn)
+{
+	return lock_bytes(subject, F_OFD_GETLK, F_WRLCK, turn, turn) != F_UNLCK;
+}
+
+/* Our byte keeps new ones out. Without this wait, busy brokers would never all be gone. */
+static bool sharers_leave(const struct subject *subject)
+{
+	for (int naps = 0; is_taken(subject, TURN_SHARED); naps++) {
+		if (naps == NAPS_FOR_SHARERS)
+			return false;
+		usleep(NAP_US);
+	}
+	return true;
+}
+
 static bool try_turn(struct subject *subject, enum turn turn)
 {
-	enum turn rivals = turn == TURN_ALONE ? TURN_SHARED : TURN_ALONE;
 	pthread_mutex_lock(&subject->in_turn);
 	if (lock_bytes(subject, F_OFD_SETLK, F_RDLCK, turn, turn) >= 0 &&
-	    lock_bytes(subject, F_OFD_GETLK, F_WRLCK, rivals, TURN_ALONE) == F_UNLCK)
+	    !is_taken(subject, TURN_ALONE) && (turn == TURN_SHARED || sharers_leave(subject)))
 		return true;
 	let_go(subject);
 	return false;
+}
+
+static void end(struct subject *subject)
+{
+	if (subject->held)
+		let_go(subject);
+	if (!subject->stays_open)
+		fd_close(&subject->folder);
+	subject->held = TURN_NONE;
 }
 
 bool turn_take(enum turn_subject which, enum turn turn)
@@ -72,29 +98,28 @@ bool turn_take(enum turn_subject which, enum turn turn)
 	struct subject *subject = &subjects[which];
 	if (subject->held >= turn)
 		return true;
-	turn_end(which);
+	end(subject);
 	if (!subject->stays_open)
 		open_meeting_place(subject);
-	for (int64_t end = time_steady_ms() + TURN_PATIENCE_MS; !try_turn(subject, turn);) {
-		if (subject->folder < 0 || time_steady_ms() > end) {
-			turn_end(which);
+	int64_t deadline = time_steady_ms() + TURN_PATIENCE_MS;
+	for (uint32_t most_us = NAP_US; !try_turn(subject, turn);) {
+		if (subject->folder < 0 || time_steady_ms() > deadline)
 			return false;
-		}
 		/* Two that saw each other must not come back together. */
-		usleep(100 + arc4random_uniform(400));
+		usleep(arc4random_uniform(most_us));
+		most_us += most_us < LONGEST_NAP_US ? NAP_US : 0;
 	}
 	subject->held = turn;
 	return true;
 }
 
-void turn_end(enum turn_subject which)
+enum turn turn_held(enum turn_subject which)
 {
-	struct subject *subject = &subjects[which];
-	int failure = errno;
-	if (subject->held)
-		let_go(subject);
-	if (!subject->stays_open)
-		fd_close(&subject->folder);
-	subject->held = TURN_NONE;
-	errno = failure;
+	return subjects[which].held;
+}
+
+void turns_end(void)
+{
+	for (size_t i = 0; i < TURN_SUBJECTS; i++)
+		end(&subjects[i]);
 }

@@ -173,7 +173,7 @@ static int wait_unlocked(struct call *call, bool held, int (*block)(void *argume
 	struct wait wait = { .call = call, .thread = pthread_self(), .held = held };
 	set_listed(&wait, true);
 	(void)eventfd_write(waits.doorbell, 1);
-	turn_end(TURN_ON_GIT);
+	turns_end();
 	pthread_mutex_unlock(&call->broker->lock);
 
 	int r;
