@@ -332,7 +332,7 @@ TEST(a_token_holds_only_so_many_folders_and_protected_paths)
 TEST(a_glob_may_match_only_so_many_paths)
 {
 	AUTO_ARENA struct arena arena = { 0 };
-	char folder[] = "/var/tmp/ultari-glob-XXXXXX";
+	char folder[] = "/tmp/ultari-glob-XXXXXX";
 	struct path_rule rule = { .path = mkdtemp(folder), .access = ACCESS_DENY, .key = "*.env" };
 	struct error err;
 	assert_non_null(rule.path);
