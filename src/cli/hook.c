@@ -9,6 +9,7 @@
 #include "agents/system.h"
 #include "base/cleanup.h"
 #include "base/environment.h"
+#include "base/status.h"
 #include "cli/commands.h"
 #include "rules/shell.h"
 
@@ -69,22 +70,18 @@ static int answer(const struct site *site, struct options options, struct error 
 	return fputs(buffer_text(&text), stdout) < 0 ? error_set(err, errno, "cannot answer") : 0;
 }
 
-static int answer_or_block(const struct site *site, const struct options *options,
-			   struct error *err)
+/* Claude Code starts every hook through its shell prefix, and so also ours. */
+static bool is_own_hook(const struct site *site, const char *script)
 {
-	if (answer(site, *options, err) == 0)
-		return 0;
-	error_print(err);
-	return HOOK_STATUS_BLOCK;
+	return site->agent->id == AGENT_CLAUDE && script &&
+	       strcmp(script, route_hook_line(site)) == 0;
 }
 
 static int be_shell(const struct site *site, const struct options *typed, struct error *err)
 {
 	const char *script = typed->operands[1];
 	bool claude = site->agent->id == AGENT_CLAUDE;
-	/* Claude Code starts the user's hooks and MCP servers this way too, and our own hook. */
-	if (claude && script && strcmp(script, route_hook_line(site)) == 0)
-		return answer_or_block(site, &(struct options){ .config = typed->config }, err);
+	/* Claude Code starts the user's hooks and MCP servers this way too. */
 	if (claude && script && envelope_is_absent(script, site->environment))
 		return error_set(err, system_become_shell(script, site->environment),
 				 "cannot start a shell");
@@ -122,8 +119,16 @@ static int start(const struct options *options, struct error *err)
 	if (options->as_shell ? more.length > 0 : options->session != NULL)
 		return error_fail(err,
 				  "--session goes with --shell, and all other options without it");
-	return options->as_shell ? be_shell(&site, options, err)
-				 : answer_or_block(&site, options, err);
+	if (!options->as_shell)
+		return answer(&site, *options, err);
+	if (is_own_hook(&site, options->operands[1]))
+		return answer(&site, (struct options){ .config = options->config }, err);
+	/* The agent takes this status for the command's, so it is that of ultari run. */
+	r = be_shell(&site, options, err);
+	if (r >= 0)
+		return r;
+	error_print(err);
+	return STATUS_FAILED;
 }
 
 static const char help[] =

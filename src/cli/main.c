@@ -86,8 +86,6 @@ static int dispatch(char **words, char **environment, struct error *err)
 		help_print_command(command);
 		return 0;
 	}
-	if (command == &hook_command)
-		memory_set_failure_status(HOOK_STATUS_BLOCK);
 	int r = start_command(command, words + 1, environment, err);
 	if (r >= 0 || command->scope != FOR_EXECPOLICY)
 		return r;
@@ -98,6 +96,11 @@ static int dispatch(char **words, char **environment, struct error *err)
 int main(int argc, char **argv, char **environment)
 {
 	sandbox_serve_if_sibling(argv);
+	/* An agent goes on with its call after any other status. */
+	bool hook = argc > 1 && strcmp(argv[1], hook_command.name) == 0;
+	int failed = hook ? HOOK_STATUS_BLOCK : STATUS_FAILED;
+	memory_set_failure_status(failed);
+
 	struct error err;
 	int status = host_fill_streams(&err);
 	if (status == 0)
@@ -107,5 +110,5 @@ int main(int argc, char **argv, char **environment)
 	if (status >= 0)
 		return status;
 	error_print(&err);
-	return STATUS_FAILED;
+	return failed;
 }

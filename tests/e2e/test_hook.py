@@ -244,6 +244,16 @@ def test_bad_input_blocks(box, text):
     assert (result.returncode, result.stdout) == (2, "") and result.stderr
 
 
+@pytest.mark.parametrize("rest, status", [
+    ("gemini >/dev/null", 0), ("gemini >/dev/full", 2), ("gemini --unknown", 2), ("unknown", 2),
+    ("gemini more", 2), ("gemini --session s1", 2), ("", 2)])
+@pytest.mark.once
+def test_every_failure_has_the_status_that_blocks(box, rest, status):
+    call = message(box, "read_file", {"file_path": "open/a.txt"})
+    result = box.call("sh", "-c", f"{box.binary} hook {rest}", input=call)
+    assert (result.returncode, bool(result.stderr)) == (status, bool(status))
+
+
 def test_bad_settings_block(box):
     call = ("gemini", "read_file", {"file_path": "open/a.txt"})
     assert "outside ultari agent" in hook(box, *call, env={"ULTARI_AGENT_OPTIONS": "--yolo"})[1]

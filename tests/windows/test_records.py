@@ -110,7 +110,7 @@ def test_a_cache_is_made_measured_and_cleared(box):
                                   "agent"])
 def test_what_windows_lacks_is_refused_by_name(box, name):
     result = box.ultari(name, "--any", "codex")
-    assert result.returncode == 125
+    assert result.returncode == (2 if name == "hook" else 125)
     assert result.stderr.startswith(f"ultari: {name} is not available on Windows: ")
 
 
