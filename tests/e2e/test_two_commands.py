@@ -2,10 +2,11 @@
 lock does not hold back. A program outside stands in for it, and does only what it could."""
 
 import os
+import signal
 
 import pytest
 
-from support.box import PYTHON, finish
+from support.box import PYTHON, children, finish
 from support.git import GRANT, host_git, make_repository
 from support.probe import inside, outside
 
@@ -109,6 +110,27 @@ try:
 finally:
     job.kill()""", *box.command())
     assert result.returncode == 0, result.stderr
+
+
+def test_stopped_inner_ultari_does_not_hold_up_another_command(box):
+    """The denials that it does not read fill its socket, and then the inner broker waits."""
+    os.link(box.write("outside/file"), box.outside / "twin")
+    inner = inside(box, "--", box.binary, "run")
+    tree = [inner.process.pid]
+    for pid in tree:
+        tree += children(pid)
+    [client] = [pid for pid in tree if open(f"/proc/{pid}/cmdline").read().startswith(
+        f"{box.binary}\0run\0--\0{PYTHON}")]
+    os.kill(client, signal.SIGSTOP)
+    inner.do("""import threading, time
+tries = 0
+def insist():
+    global tries
+    while True: tries += 1; ctypes.CDLL(None).truncate(b'{root}/outside/file', 0)
+import ctypes; threading.Thread(target=insist, daemon=True).start()
+seen = -1
+while seen != tries: seen = tries; time.sleep(0.2)""")
+    assert box.run("touch", "file", timeout=30).returncode == 0
 
 
 def test_command_cannot_keep_others_from_saving_the_index(box):

@@ -7,6 +7,7 @@
 #include <sys/uio.h>
 
 #include "sandbox/linux/broker/threads.h"
+#include "sandbox/linux/broker/turns.h"
 #include "sandbox/linux/edges.h"
 #include "sandbox/linux/holds/holds.h"
 #include "sandbox/linux/kernel.h"
@@ -134,6 +135,7 @@ bool call_refuse(const struct call *call, const struct edge *edge)
 {
 	struct refusal *refusal = call->refusal;
 	if (!refusal || !holds_wanted(edge)) {
+		turns_end(); /* an inner ultari may never read the report */
 		call_report(call, edge);
 		return false;
 	}

@@ -70,8 +70,8 @@ long call_answer_with(const struct call *call, int fd, bool close_on_exec);
 void call_answer(const struct call *call, long result);
 
 /*
- * Reports `edge`, or leaves it to be asked about and returns true. The handler must then fail, and
- * change nothing: it will run again.
+ * Reports `edge` and ends the call's turns, or leaves it to be asked about and returns true. The
+ * handler must then fail, and change nothing: it may run again.
  */
 bool call_refuse(const struct call *call, const struct edge *edge);
 
