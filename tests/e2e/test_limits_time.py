@@ -90,6 +90,14 @@ def test_a_change_waits_only_so_long_for_its_turn(box, let_go):
     assert (box.ws / "file").exists() == let_go and ("busy" in result.stderr) != let_go, result
 
 
+def test_a_timeout_ends_a_command_that_waits_for_its_turn(box):
+    box.run("true")
+    with opened(state(box), os.O_RDONLY) as fd:
+        lock(fd, fcntl.F_RDLCK, 1)
+        flags = ["-s", "workspace-write", "--timeout", "1"]
+        assert box.run("touch", "file", flags=flags, timeout=8).returncode == 124
+
+
 @pytest.mark.parametrize("seconds, status", [(10, 0), (16, 1)])
 def test_a_question_waits_for_a_lock_until_it_is_old(box, seconds, status):
     box.run("true", flags=SESSION)

@@ -55,7 +55,7 @@ static int save_from(const struct call *call, int source, const char *path, stru
 			    : file_read(AT_FDCWD, fd_link(source).path, limit, &save.content);
 	const char *why = NULL;
 	if (r == 0)
-		why = turn_take(TURN_ON_GIT, TURN_ALONE)
+		why = turn_take(TURN_ON_GIT, TURN_ALONE, TURN_ON_GIT_PATIENCE_MS)
 			      ? git_vet(&save)
 			      : "waited too long for another command; try again";
 	if (r == -EFBIG)

@@ -235,7 +235,7 @@ bool git_trees_find(struct arena *arena, const struct path_policy *paths, const 
 {
 	struct search search = { .arena = arena, .paths = paths, .near = near };
 	bool complete = !paths->git.folders.count || knowledge == &visitors ||
-			turn_take(TURN_ON_GIT, TURN_SHARED);
+			turn_take(TURN_ON_GIT, TURN_SHARED, TURN_ON_GIT_PATIENCE_MS);
 	FOR_EACH(root, &paths->git.folders) {
 		/* Whoever may write the whole folder needs no detour. */
 		if (paths_access(paths, root->path) == ACCESS_WRITE)

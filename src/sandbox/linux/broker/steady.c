@@ -3,13 +3,17 @@
 #include "sandbox/linux/broker/hard_links.h"
 #include "sandbox/linux/broker/turns.h"
 
-/* Of TURN_PATIENCE_MS each. Whoever has it alone may be listing a root, or copying a large file. */
-enum { PATIENCES = 6 };
+enum {
+	/* Whoever has it alone may be listing a root, or copying a large file. */
+	PATIENCE_MS = 60 * 1000,
+	/* The run cannot end while we wait, so we look this often whether the caller is gone. */
+	CHECK_MS = 200,
+};
 
 static int take(const struct call *call, enum turn turn)
 {
-	for (int spent = 1; !turn_take(TURN_ON_NAMES, turn); spent++)
-		if (spent == PATIENCES || !call_stands(call))
+	for (int spent = CHECK_MS; !turn_take(TURN_ON_NAMES, turn, CHECK_MS); spent += CHECK_MS)
+		if (spent >= PATIENCE_MS || !call_stands(call))
 			return -EBUSY;
 	return 0;
 }

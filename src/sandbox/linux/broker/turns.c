@@ -93,7 +93,7 @@ static void end(struct subject *subject)
 	subject->held = TURN_NONE;
 }
 
-bool turn_take(enum turn_subject which, enum turn turn)
+bool turn_take(enum turn_subject which, enum turn turn, int patience_ms)
 {
 	struct subject *subject = &subjects[which];
 	if (subject->held >= turn)
@@ -101,7 +101,7 @@ bool turn_take(enum turn_subject which, enum turn turn)
 	end(subject);
 	if (!subject->stays_open)
 		open_meeting_place(subject);
-	int64_t deadline = time_steady_ms() + TURN_PATIENCE_MS;
+	int64_t deadline = time_steady_ms() + patience_ms;
 	for (uint32_t most_us = NAP_US; !try_turn(subject, turn);) {
 		if (subject->folder < 0 || time_steady_ms() > deadline)
 			return false;

@@ -16,10 +16,10 @@ enum turn_subject {
 
 enum turn { TURN_NONE, TURN_SHARED, TURN_ALONE };
 
-enum { TURN_PATIENCE_MS = 10 * 1000 };
+enum { TURN_ON_GIT_PATIENCE_MS = 10 * 1000 };
 
 /* False if it did not come in time, which callers take for a refusal. */
-bool turn_take(enum turn_subject which, enum turn turn);
+bool turn_take(enum turn_subject which, enum turn turn, int patience_ms);
 
 enum turn turn_held(enum turn_subject which);
 
