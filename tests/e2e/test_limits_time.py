@@ -98,6 +98,20 @@ def test_a_timeout_ends_a_command_that_waits_for_its_turn(box):
         assert box.run("touch", "file", flags=flags, timeout=8).returncode == 124
 
 
+def test_turns_are_taken_at_a_state_folder_that_was_made_anew(box):
+    writer = inside(box, "-s", "workspace-write")
+    writer.do("write('first')")
+    state(box).rename(box.home / "old-state")
+    box.run("true")
+    time.sleep(1.1)
+    with opened(state(box), os.O_RDONLY) as fd:
+        lock(fd, fcntl.F_RDLCK, 1)
+        writer.do("import threading; late = threading.Thread(target=write, args=['second'])")
+        writer.do("late.start(); late.join(1)")
+        assert not (box.ws / "second").exists()
+    assert writer.do("late.join() or read('second')") == "changed"
+
+
 @pytest.mark.parametrize("seconds, status", [(10, 0), (16, 1)])
 def test_a_question_waits_for_a_lock_until_it_is_old(box, seconds, status):
     box.run("true", flags=SESSION)

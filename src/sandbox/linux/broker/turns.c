@@ -14,10 +14,13 @@
 
 enum { NAP_US = 50, LONGEST_NAP_US = 2000, NAPS_FOR_SHARERS = 10 };
 
+/* The user may remove the state folder, and later brokers then meet at a new one. */
+enum { REOPEN_MS = 1000 };
+
 static struct subject {
 	enum turn held;
 	int folder;
-	bool stays_open;
+	int64_t reopen_ms;       /* when `folder` is out of date */
 	pthread_mutex_t in_turn; /* locked for as long as a byte is */
 } subjects[TURN_SUBJECTS] = {
 	{ .folder = -1, .in_turn = PTHREAD_MUTEX_INITIALIZER },
@@ -31,13 +34,14 @@ void turns_pause(bool begin)
 }
 
 /* Brokers that have no state folder meet at the root, until there is one. */
-static void open_meeting_place(struct subject *subject)
+static void open_meeting_place(struct subject *subject, int64_t now_ms)
 {
+	fd_close(&subject->folder);
 	AUTO_ARENA struct arena arena = { 0 };
 	const char *state = config_state_folder(environ, &arena);
 	int fd = state ? open(state, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
 	bool absent = !state || (fd < 0 && is_unreachable(-errno));
-	subject->stays_open = fd >= 0;
+	subject->reopen_ms = fd >= 0 ? now_ms + REOPEN_MS : 0;
 	subject->folder = absent ? open("/", O_RDONLY | O_CLOEXEC) : fd;
 }
 
@@ -88,8 +92,6 @@ static void end(struct subject *subject)
 {
 	if (subject->held)
 		let_go(subject);
-	if (!subject->stays_open)
-		fd_close(&subject->folder);
 	subject->held = TURN_NONE;
 }
 
@@ -99,9 +101,10 @@ bool turn_take(enum turn_subject which, enum turn turn, int patience_ms)
 	if (subject->held >= turn)
 		return true;
 	end(subject);
-	if (!subject->stays_open)
-		open_meeting_place(subject);
-	int64_t deadline = time_steady_ms() + patience_ms;
+	int64_t now_ms = time_steady_ms();
+	if (now_ms >= subject->reopen_ms)
+		open_meeting_place(subject, now_ms);
+	int64_t deadline = now_ms + patience_ms;
 	for (uint32_t most_us = NAP_US; !try_turn(subject, turn);) {
 		if (subject->folder < 0 || time_steady_ms() > deadline)
 			return false;
