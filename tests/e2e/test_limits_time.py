@@ -112,6 +112,15 @@ def test_turns_are_taken_at_a_state_folder_that_was_made_anew(box):
     assert writer.do("late.join() or read('second')") == "changed"
 
 
+def test_a_link_that_misses_its_turn_blames_no_rule(box):
+    make_repository(box)
+    box.run("true")
+    with opened(state(box), os.O_RDONLY) as fd:
+        lock(fd, fcntl.F_RDLCK, 3)  # As a broker that is saving git's index.
+        result = box.run("ln", "-s", "file", "link", flags=["-s", "workspace-write"])
+    assert "busy" in result.stderr and "blocked" not in result.stderr, result
+
+
 @pytest.mark.parametrize("seconds, status", [(10, 0), (16, 1)])
 def test_a_question_waits_for_a_lock_until_it_is_old(box, seconds, status):
     box.run("true", flags=SESSION)

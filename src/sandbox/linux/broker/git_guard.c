@@ -6,6 +6,7 @@
 #include "sandbox/linux/broker/fdpath.h"
 #include "sandbox/linux/broker/git_locks.h"
 #include "sandbox/linux/broker/git_trees.h"
+#include "sandbox/linux/broker/turns.h"
 
 static const struct path_rule guarded = { .access = ACCESS_READ,
 					  .kind = RULE_PROTECTED,
@@ -111,6 +112,11 @@ struct path_decision git_narrow_link(const struct call *call, const struct place
 		return (struct path_decision){ VERDICT_ASK, &vetted };
 	return git_enters_below(call, place) ? (struct path_decision){ VERDICT_DENY, &guarded }
 					     : decision;
+}
+
+bool git_missed_turn(struct path_decision decision)
+{
+	return decision.rule == &guarded && turn_held(TURN_ON_GIT) == TURN_NONE;
 }
 
 bool git_is_pointer(const struct call *call, const struct place *place)

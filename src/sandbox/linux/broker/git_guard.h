@@ -23,3 +23,6 @@ struct path_decision git_narrow_link(const struct call *call, const struct place
 
 /* Whether `place` is a guarded .git file that the grant may vet and replace. */
 bool git_is_pointer(const struct call *call, const struct place *place);
+
+/* Whether a narrowed `decision` refuses only because another command kept us from looking. */
+bool git_missed_turn(struct path_decision decision);

@@ -78,10 +78,11 @@ static int settle(const struct call *call, const struct place *place, enum path_
 				   .target = place->path,
 				   .path_op = op,
 				   .path = decision };
-	bool held = !host_refuses_too(place, op, verb) && call_refuse(call, &edge);
+	bool busy = git_missed_turn(decision);
+	bool held = !busy && !host_refuses_too(place, op, verb) && call_refuse(call, &edge);
 	if (!held && op != PATH_READ)
 		git_note_refusal(call, place);
-	return -EACCES;
+	return busy ? -EBUSY : -EACCES;
 }
 
 int permit(const struct call *call, const struct place *place, enum path_op op, const char *verb)
