@@ -82,7 +82,7 @@ def test_a_change_waits_only_so_long_for_its_turn(box, let_go):
     box.run("true")
     with opened(state(box), os.O_RDONLY) as fd:
         lock(fd, fcntl.F_RDLCK, 1)  # As a broker that is copying a hard-linked file.
-        writer = box.start("touch", "file", flags=["-s", "workspace-write"])
+        writer = box.start("tee", "file", flags=["-s", "workspace-write"])
         if let_go:
             keep_waiting(writer)
             lock(fd, fcntl.F_UNLCK, 1)
