@@ -9,7 +9,7 @@ enum {
 	APP_DEFAULT_OUTPUT_BYTES = 1 << 20,  /* of each of its streams, and of an item's output */
 	APP_MAX_GATHERED_BYTES = 64 << 20,   /* of a stream that is not streamed */
 	APP_MAX_THREADS = 4096,              /* loaded at once */
-	APP_MAX_INSTRUCTION_BYTES = 1 << 20, /* the latest, for the reviewer */
+	APP_MAX_INSTRUCTION_BYTES = 1 << 20, /* kept; more than any review takes */
 	APP_DESK_CHECK_MS = 250, /* how soon we learn that another's question was answered */
 };
 

@@ -396,6 +396,17 @@ def test_a_hook_that_waits_too_long_blocks(box):
     assert result.returncode == 2 and "no answer came in time" in result.stderr
 
 
+@pytest.mark.once
+def test_the_hook_ends_before_the_agent_gives_up_on_it(box):
+    """An agent goes on with a call whose hook has timed out."""
+    call = message(box, "read_file", {"file_path": "open/a.txt"})
+    traced = box.call("strace", "--trace=alarm,setitimer", box.binary, "hook", "gemini", input=call)
+    assert "3600" in traced.stderr
+    assert box.ultari("install", "claude").returncode == 0
+    [entry] = json.loads((box.home / ".claude/settings.json").read_text())["hooks"]["PreToolUse"]
+    assert entry["hooks"][0]["timeout"] > 3600
+
+
 def test_a_command_cannot_undo_the_route_through_a_linked_file(box):
     real = box.write("ws/claude.json", "{}")
     box.symlink("home/.claude/settings.json", real)

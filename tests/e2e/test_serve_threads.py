@@ -346,6 +346,20 @@ def test_a_person_overrules_the_reviewer(box, model, app):
     assert app.run(thread, TOUCH)["exitCode"] == 0 and len(model.requests) == 1
 
 
+@once
+@pytest.mark.parametrize("kib, reviewed", [(126, True), (128, False), (2048, False)])
+def test_no_review_lacks_a_turns_first_words(box, model, app, kib, reviewed):
+    model.replies = [verdict("allow", "low")]
+    thread = app.thread(text="first words".ljust(kib << 10, "."), approvalsReviewer="auto_review")
+    if reviewed:
+        assert app.run(thread, TOUCH)["exitCode"] == 0
+    else:
+        app.begin(thread, TOUCH)
+        asked = app.take(lambda message: message.get("method", "").endswith("/requestApproval"))
+        assert "larger than the 128 KiB" in asked["params"]["reason"]
+    assert ["first words" in request.raw for request in model.requests] == [True] * reviewed
+
+
 VALIDATE = """
 import json, sys, jsonschema
 folder = sys.argv[1]

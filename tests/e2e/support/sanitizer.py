@@ -20,6 +20,7 @@ UNFIT = {
     "test_packages.py": "it builds programs of its own",
     "test_self_build.py": "it builds programs of its own",
     "test_setup_failures.py::test_call_that": "the sanitizer's own calls would fail",
+    "test_hook.py::test_the_hook_ends_before": "LeakSanitizer does not work under strace",
 }
 
 
