@@ -10,7 +10,7 @@ from support import CHECKOUT
 @pytest.mark.slow
 @pytest.mark.once
 def test_ultari_builds_itself_and_passes_its_unit_tests(box):
-    for name in ("src", "tests", "packaging", "docs"):
+    for name in ("src", "tests", "bench", "packaging", "docs"):
         shutil.copytree(CHECKOUT / name, box.ws / name)
     for name in ("meson.build", "meson_options.txt", "README.md", "CHANGELOG.md", "LICENSE",
                  "NOTICE"):

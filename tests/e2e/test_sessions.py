@@ -165,21 +165,31 @@ def test_a_dead_command_s_number_leads_nowhere(box):
         pytest.skip("choosing a process's number takes root")
     box.isolate(pid=True)
 
-    def numbered(flags):
-        box.write("outside/next", "5000")
+    def numbered(flags, last):
+        box.write("outside/next", str(last))
         setter = ["nsenter", f"--target={box.holder}", "--pid", "--mount", "cp",
                   box.outside / "next", "/proc/sys/kernel/ns_last_pid"]
         assert os.spawnvp(os.P_WAIT, setter[0], setter) == 0
         made = command(box, *flags)
         [supervisor] = children(made.process.pid)
         status = Path(f"/proc/{children(supervisor)[0]}/status").read_text()
-        return made, supervisor, status.partition("NSpid:")[2].split()[1]
+        return made, supervisor, int(status.partition("NSpid:")[2].split()[1])
 
-    dead, supervisor, number = numbered(OURS)
-    os.kill(supervisor, 9)
-    dead.finish()
-    wait_until(lambda: not children(box.holder), "its keeper to go")
-    heir, _, same = numbered(OTHER)
+    def end(made, supervisor):
+        os.kill(supervisor, 9)
+        made.finish()
+        wait_until(lambda: not children(box.holder), "its keeper to go")
+
+    last = 5000
+    dead, supervisor, number = numbered(OURS, last)
+    end(dead, supervisor)
+    # An early keeper that is not needed may or may not have used up a number for its child.
+    for _ in range(20):
+        heir, supervisor, same = numbered(OTHER, last)
+        if same == number:
+            break
+        end(heir, supervisor)
+        last += number - same
     assert same == number
     port = heir.do("serve()")
     assert command(box, *OURS).error(f"reach({port})") == "ECONNREFUSED"
