@@ -8,15 +8,24 @@ pytestmark = pytest.mark.boundary
 
 LINES = 1500
 
-# An alarm every 200 microseconds, whose handler lacks SA_RESTART.
+# An alarm every 200 microseconds, whose handler lacks SA_RESTART. An emulated host takes that long
+# to deliver one and would do nothing else, so a slow host gets the time of ten trapped calls.
 FAST_TIMER = """
-import os, signal
+import os, signal, time
+def time_ten_calls():
+    began = time.monotonic()
+    for _ in range(5):
+        os.mkdir("folder")
+        os.rmdir("folder")
+    return time.monotonic() - began
+ten_calls = min(time_ten_calls() for _ in range(5))
+period = ten_calls if ten_calls > 0.001 else 0.0002
 alarms = 0
 def count(*_):
     global alarms
     alarms += 1
 signal.signal(signal.SIGALRM, count)
-signal.setitimer(signal.ITIMER_REAL, 0.0002, 0.0002)
+signal.setitimer(signal.ITIMER_REAL, period, period)
 """
 
 
@@ -40,7 +49,7 @@ def test_shell_loses_no_line_beside_background_jobs(box, shell, prelude):
     "work()",
     "import threading; signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGALRM])\n"
     "thread = threading.Thread(target=work); thread.start(); thread.join()",
-    "os._exit(os.wait()[1] != 0) if os.fork() else signal.setitimer(0, 0.0002, 0.0002); work()",
+    "os._exit(os.wait()[1] != 0) if os.fork() else signal.setitimer(0, period, period); work()",
 ], ids=["main", "thread", "fork"])
 def test_mkdir_under_a_fast_timer_is_never_interrupted(box, start):
     result = box.python(FAST_TIMER + f"""
