@@ -127,6 +127,9 @@ core_dependency = declare_dependency(
 instruments = []
 if get_option('tests') and get_option('b_sanitize') != 'none'
   instruments = files('tests/instruments/sanitizer_reports.c')
+  if get_option('b_sanitize') == 'thread'
+    instruments += files('tests/instruments/tsan_semaphores.c')
+  endif
 endif
 
 # Both save page faults at each start. A C library that knows DT_RELR can apply such relocations.
